@@ -1,0 +1,108 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+// The typed description of one launch. The compiler gets the language's prelude (dialect/), a header generated from
+// this description, and the kernel file. Names are the kernel author's, never a model's.
+//
+// A kernel file is in the C subset that GLSL and OpenCL C share, and its entry point is `KERNEL ... }`.
+// A function that uses buffers, arguments or accessors is declared `f(CONTEXT uint i)` and called `f(PASS i)`.
+
+namespace recurra::gpu {
+
+/// How a view's axes make up the indices that a kernel counts in: index k runs over the next ranks[k] axes in
+/// row-major order. Rank zero gives an index that is always 0.
+using IndexRanks = std::vector<int>;
+
+/// Gives the kernel, in the value's element type:
+///   uint NAME_offset_K(uint index)   index K's share of an offset; shares add up, wrapping
+///   NAME_load(offset)
+///   NAME_load4(offset)               F32 only: that element and the next three in memory; offset is a multiple of 4
+///   NAME_VECTOR_K                    1 if index K, in fours from a multiple of 4, can go through load4, else 0
+struct Loader {
+  std::string name;
+  Value value;
+  IndexRanks indices;
+};
+
+/// Gives the kernel:
+///   NAME_store(i, j, ..., result)    applies the epilogue and stores
+///   NAME_store4(i, j, ..., results)  F32 results for four of the last index, from a multiple of 4; all in range
+struct Storer {
+  std::string name;
+  Value value;
+  IndexRanks indices;
+  Expression epilogue;
+  std::vector<Value> epilogue_operands;
+  Element result = Element::F32;
+  /// The kernel promises to use only store4 when the last index's size is a multiple of 4, which images need.
+  bool in_fours = false;
+};
+
+/// F32 matrices of which the kernel picks one at run time. An absent one loads zeros and ignores stores.
+///   NAME_load(which, row, column)  or  NAME_store(which, row, column, value)
+struct MatrixList {
+  std::string name;
+  std::vector<Value> values;
+  bool written = false;
+};
+
+enum class Access : std::uint8_t {
+  Read,
+  Write,     // Or both.
+  Exchange,  // Read and written past every cache that workgroups do not share, and never kept in a register.
+};
+
+/// A contiguous value, aligned for binding, as plain memory. It is never an image. Indices count the unit moved:
+///   read_word(NAME, i), read_word2, read_word4, write_word(NAME, i, uint), write_word2, write_word4,
+///   and with half_storage write_half(NAME, i, float)
+struct RawBuffer {
+  std::string name;
+  Value value;
+  Access access = Access::Read;
+};
+
+struct SharedArray {
+  std::string name;
+  std::string_view type;  ///< "float", "float4", "uint", "uint4".
+  std::int64_t count = 0;
+};
+
+/// What report_failure(kind, value, position) takes. Any report makes failure_reported() true for the whole run.
+enum class Failure : std::uint8_t { None, Stall, BadIndex, BadLength };
+
+struct Launch {
+  std::vector<std::string_view> files;  ///< Under src/, in order. The last has the entry point.
+  int threads = 64;                     ///< THREADS in the kernel.
+  std::array<std::int64_t, 3> groups = {1, 1, 1};
+
+  std::vector<std::pair<std::string, std::int64_t>> constants;   ///< Macros.
+  std::vector<std::pair<std::string, float>> float_constants;    ///< Macros, exact to the bit.
+  std::vector<std::pair<std::string, std::uint32_t>> arguments;  ///< Read at run time, as `uint`s of those names.
+  std::vector<Loader> loaders;
+  std::vector<Storer> storers;
+  std::vector<MatrixList> matrix_lists;
+  std::vector<RawBuffer> buffers;
+  std::vector<SharedArray> shared;
+
+  /// Gives shuffle_xor(float, mask): from the thread whose local id differs by `mask`, below SUBGROUP_SIZE.
+  /// Every thread of the workgroup must call it. A device without subgroups goes through shared memory, which
+  /// takes 4 bytes a thread, and SUBGROUP_SIZE is then THREADS.
+  bool uses_shuffles = false;
+  /// Adds dialect/matrix_*.h, with MATRIX_ROWS, MATRIX_COLUMNS and MATRIX_DEPTH from the device, and real subgroups.
+  bool uses_matrices = false;
+  /// Gives report_failure and failure_reported, at the cost of one binding.
+  bool reports_failures = false;
+
+  std::string detail;      ///< What explain() adds to the kernel's name.
+  double estimate_us = 0;  ///< Decides where a plan is cut into submissions.
+};
+
+}  // namespace recurra::gpu

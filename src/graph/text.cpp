@@ -1,0 +1,11 @@
+#include "graph/text.hpp"
+
+#include <fmt/format.h>
+
+namespace recurra {
+
+std::string format_arguments(fmt::string_view pattern, fmt::format_args arguments) {
+  return fmt::vformat(pattern, arguments);
+}
+
+}  // namespace recurra

@@ -1,0 +1,3 @@
+add_subdirectory(onnx)
+add_subdirectory(tflite)
+add_subdirectory(common)

@@ -1,0 +1,1 @@
+recurra_component(import)

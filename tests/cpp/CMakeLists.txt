@@ -1,0 +1,13 @@
+find_package(GTest REQUIRED)
+
+# Tests reach past the public interface, so they link the components rather than the shared library.
+add_library(recurra_internals STATIC)
+target_link_libraries(recurra_internals PUBLIC ${components})
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE recurra_internals GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
