@@ -33,6 +33,8 @@ class Schedule {
   /// Sets every word of a contiguous value.
   virtual void fill(const Value& value, std::uint32_t word) = 0;
   virtual void launch(Launch launch) = 0;
+  /// Runs a node of the caller's making, such as a product into scratch. Its operands may have any size.
+  virtual void run(const Node& node) = 0;
 };
 
 /// One way to run a node. The selector takes the lowest estimate; the tuner times the most promising ones.
