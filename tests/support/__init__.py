@@ -1,0 +1,1 @@
+"""Model builders and independent references for the tests and benchmarks."""

@@ -1,0 +1,138 @@
+"""Seeded crossings of every recurrent attribute with awkward sizes, against float64, for each kernel in turn."""
+
+import itertools
+
+import numpy as np
+import pytest
+from support.compare import assert_all_close, assert_close
+from support.configurations import DEVICES, RECURRENCE_KERNELS, case
+from support.onnx_models import run_onnxruntime
+from support.recurrent_models import RecurrentStack
+from support.recurrent_reference import ACTIVATIONS, DEFAULT_ACTIVATIONS
+
+import recurra
+
+HIDDEN_SIZES = (1, 5, 100, 134, 257)
+FORMS = (("LSTM", {}), ("GRU", {"linear_before_reset": 1}), ("GRU", {}), ("RNN", {}))
+CROSSINGS = len(HIDDEN_SIZES) * len(FORMS)  # Any run of this many seeds has each size with each form.
+BATCHES = (1, 2, 3, 8, 17, 33, 70)
+TOLERANCES = {"fp32": 1e-5, "fp16": 4e-3}  # Of the largest value, or of 1.
+GPU_KERNELS = list(itertools.product(DEVICES[1:], RECURRENCE_KERNELS))
+
+
+def draw_activations(rng, cell, directions, precision):
+    # Rounding to fp16 can carry a sum across ThresholdedRelu's jump.
+    choices = [name for name in ACTIVATIONS if precision == "fp32" or name != "ThresholdedRelu"]
+    names = [str(name) for name in rng.choice(choices, len(DEFAULT_ACTIVATIONS[cell]) * directions)]
+    attributes = {"activations": names}
+    for position, key in enumerate(("activation_alpha", "activation_beta")):
+        if count := sum(len(ACTIVATIONS[name][1]) > position for name in names):
+            attributes[key] = rng.uniform(0.1, 0.7, count).astype(np.float32).tolist()
+    return attributes
+
+
+def draw_stack(seed, precision):
+    rng = np.random.default_rng(seed)
+    cell, attributes = FORMS[seed % len(FORMS)]
+
+    def chance(probability):
+        return bool(rng.random() < probability)
+
+    attributes = attributes | {"direction": str(rng.choice(["forward", "reverse", "bidirectional"]))}
+    if chance(0.3):
+        attributes["layout"] = 1
+    if chance(0.3):
+        attributes["clip"] = 0.625
+    if cell == "LSTM" and chance(0.3):
+        attributes["input_forget"] = 1
+    sequence_output = chance(0.85)
+    stack = RecurrentStack(
+        cell,
+        input=int(rng.choice([1, 3, 16, 61])),
+        hidden=HIDDEN_SIZES[seed % len(HIDDEN_SIZES)],
+        layers=int(rng.choice([1, 1, 2, 3])),
+        bias=chance(0.7),
+        peepholes=cell == "LSTM" and chance(0.4),
+        initial_state=chance(0.6),
+        ragged=chance(0.5),
+        sequence_output=sequence_output,
+        state_output=chance(0.8) or not sequence_output,
+        attributes=attributes,
+        seed=seed,
+    )
+    if chance(0.4):
+        attributes |= draw_activations(rng, cell, stack.directions, precision)
+        # Unbounded gates multiply the state at every step: small weights keep the problem well conditioned.
+        for weights in stack.weights.values():
+            weights *= 0.5 / max(1, np.abs(weights).sum(axis=-1).max() / 4)
+    return stack
+
+
+def check(stack, session, precision, steps, batch):
+    feeds = stack.feeds(steps, batch)
+    outputs = zip(stack.output_names, session.run(None, feeds), stack.expected(feeds), strict=True)
+    for name, actual, expected in outputs:
+        scale = max(1, np.abs(expected).max())
+        assert_close(actual / scale, expected / scale, TOLERANCES[precision], f"{name}, {steps}x{batch}, {stack}")
+
+
+def check_seed(seed, device, precision, calls):
+    stack = draw_stack(seed, precision)
+    session = recurra.InferenceSession(stack.model(), device=device, precision=precision)
+    rng = np.random.default_rng([seed, 1])
+    for _ in range(calls):
+        check(stack, session, precision, int(rng.integers(1, 8)), int(rng.choice(BATCHES)))
+
+
+@pytest.mark.parametrize("precision", TOLERANCES)
+@pytest.mark.parametrize("seed", [case(seed, id=str(seed), quick=seed < 2 * CROSSINGS) for seed in range(400)])
+def test_drawn_stack_on_cpu(seed, precision):
+    check_seed(seed, "cpu", precision, calls=3)
+
+
+def gpu_cases():
+    """Software drivers compile slowly, so the default run gives each kernel a few seeds of its own."""
+    for turn, (device, kernel) in enumerate(GPU_KERNELS):
+        for seed, precision in itertools.product(range(3 * CROSSINGS), TOLERANCES):
+            quick = seed // 3 == turn and (precision == "fp16") == (seed % 3 == 2)
+            yield case(device, kernel, precision, seed, id=f"{device}-{kernel}-{precision}-{seed}", quick=quick)
+
+
+@pytest.mark.parametrize(("api", "kernel", "precision", "seed"), list(gpu_cases()))
+def test_drawn_stack_with_forced_kernel(api, kernel, precision, seed, debug):
+    debug(recurrence=kernel)
+    check_seed(seed, api, precision, calls=1)
+
+
+@pytest.mark.parametrize(("api", "kernel"), GPU_KERNELS)
+def test_forced_kernel_is_used_for_a_plain_layer(api, kernel, debug):
+    """A kernel may refuse a problem. Without this test, one that refused them all would pass the others."""
+    debug(recurrence=kernel)
+    stack = RecurrentStack(input=16, hidden=32)
+    session = recurra.InferenceSession(stack.model(), device=api)
+    check(stack, session, "fp32", steps=6, batch=1)
+    launches = [line for line in session.explain(stack.feeds(6, 1)).splitlines() if "recurrence" in line]
+    assert any(kernel in line for line in launches), launches
+
+
+def test_ragged_bidirectional_stack_in_every_configuration(configuration):
+    attributes = {"direction": "bidirectional"}
+    stack = RecurrentStack(input=7, hidden=21, layers=2, peepholes=True, ragged=True, attributes=attributes)
+    check(stack, configuration.session(stack.model()), configuration.precision, steps=5, batch=3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(CROSSINGS))
+def test_drawn_stack_in_every_configuration(configuration, seed):
+    stack = draw_stack(1000 + seed, configuration.precision)
+    check(stack, configuration.session(stack.model()), configuration.precision, 5, BATCHES[seed % len(BATCHES)])
+
+
+def test_reference_agrees_with_onnxruntime():
+    # ONNX Runtime refuses layout=1, and its RNN alone indexes alpha and beta by direction.
+    stacks = [draw_stack(seed, "fp32") for seed in range(4 * CROSSINGS)]
+    stacks = [stack for stack in stacks if "layout" not in stack.attributes]
+    for stack in stacks:
+        if stack.cell != "RNN" or "activations" not in stack.attributes:
+            feeds = stack.feeds(4, 3, lengths=[4, 1, 3])
+            assert_all_close(run_onnxruntime(stack.model(), feeds), stack.expected(feeds))
