@@ -12,16 +12,10 @@
 #include "graph/graph.hpp"
 #include "passes/passes.hpp"
 #include "plan/debug_settings.hpp"
+#include "recurra/reports.hpp"
 #include "recurra/types.hpp"
 
 namespace recurra {
-
-struct DeviceDescription {
-  std::string id;  ///< "cpu", "vulkan:0", "opencl:1".
-  std::string name;
-  bool is_software = false;  ///< A GPU interface that runs on the CPU.
-  std::map<std::string, std::int64_t> capabilities;
-};
 
 struct BackendOptions {
   Precision precision = Precision::Fp32;
@@ -29,19 +23,6 @@ struct BackendOptions {
   int threads = 0;  ///< CPU threads. Zero means as many as the process may use.
   bool tune = false;
   DebugSettings debug;
-};
-
-/// One launch, as explain() and profiles show it.
-struct LaunchReport {
-  std::string_view primitive;
-  std::string kernel;
-  std::string sizes;
-  std::string storage;                ///< "buffer" or "image" for each operand. Empty on the CPU.
-  std::string reason;                 ///< Why this kernel.
-  std::vector<std::string> rejected;  ///< Why not each other one.
-  std::vector<std::string_view> origins;
-  double start_us = 0;  ///< Filled by profile().
-  double duration_us = 0;
 };
 
 /// Memory for a Persistent tensor. It starts as zeros.

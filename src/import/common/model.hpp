@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "graph/builder.hpp"
+#include "recurra/reports.hpp"
 #include "recurra/types.hpp"
 
 namespace recurra {
@@ -28,18 +29,6 @@ struct Variable {
   DataType type = DataType::Float32;
   Dims shape;
   ConstantPtr initial;
-};
-
-struct ModelMetadata {
-  std::string format;  ///< "onnx" or "tflite".
-  std::string producer_name;
-  std::string graph_name;
-  std::string graph_description;
-  std::string domain;
-  std::string description;
-  std::int64_t version = 0;
-  std::map<std::string, std::string> custom;
-  std::map<std::string, std::int64_t> operator_counts;
 };
 
 /// A parsed and checked model. Immutable, so threads share it.
