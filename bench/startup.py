@@ -1,0 +1,32 @@
+"""Load plus first result, and peak memory, each engine in a fresh process."""
+
+import importlib
+import multiprocessing
+import re
+import statistics
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from .engines import PEERS, Arrays, open_recurra
+
+PROCESSES = 3
+
+
+def _start(engine: str, path: Path, feeds: Arrays, threads: int, options: dict[str, Any]) -> tuple[float, float]:
+    peer = PEERS.get(engine)
+    importlib.import_module(peer.module if peer else "recurra")
+    start = time.perf_counter()
+    (peer.open if peer else open_recurra)(path, feeds, threads, **options)()
+    microseconds = 1e6 * (time.perf_counter() - start)
+    # getrusage() would count the parent's peak too.
+    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return microseconds, int(kibibytes) / 1024
+
+
+def measure_startup(engine: str, path: Path, feeds: Arrays, threads: int, **options: Any) -> tuple[float, float]:
+    """Median microseconds, which leave out the import, and median MiB of the whole process."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        runs = [pool.submit(_start, engine, path, feeds, threads, options).result() for _ in range(PROCESSES)]
+    return statistics.median(run[0] for run in runs), statistics.median(run[1] for run in runs)
