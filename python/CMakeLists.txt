@@ -1,0 +1,17 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
+nanobind_add_module(_recurra NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN recurra ${sources})
+target_link_libraries(_recurra PRIVATE recurra Python::NumPy)
+# For runtime/stack_vector.hpp. All else comes through the public interface.
+target_include_directories(_recurra PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
+if(SKBUILD)
+  set_target_properties(_recurra PROPERTIES INSTALL_RPATH "$ORIGIN")
+  install(TARGETS _recurra LIBRARY DESTINATION recurra COMPONENT python)
+else()
+  set_target_properties(_recurra PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/recurra)
+endif()

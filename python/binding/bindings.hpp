@@ -1,0 +1,25 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "recurra/recurra.hpp"
+
+// Every call that may wait or take long releases the GIL. The interrupt check takes it while the engine holds locks,
+// so nothing may wait for one of those with the GIL held.
+
+namespace recurra::python {
+
+void bind_reports(nanobind::module_& module);
+nanobind::class_<InferenceSession> bind_session(nanobind::module_& module);
+
+/// Calls `work` without the GIL.
+template <class Work>
+auto without_gil(Work&& work) {
+  const nanobind::gil_scoped_release released;
+  return work();
+}
+
+/// A dict of the report's fields, from which recurra._reports makes its own.
+nanobind::dict to_dict(const PlanReport& report);
+
+}  // namespace recurra::python

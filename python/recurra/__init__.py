@@ -1,0 +1,51 @@
+"""Recurra runs recurrent ONNX and TFLite models on Vulkan, OpenCL and the CPU."""
+
+import os
+import sys
+
+sys.setdlopenflags(os.RTLD_LAZY)
+from recurra import _recurra  # noqa: E402
+
+sys.setdlopenflags(os.RTLD_NOW)
+from recurra._errors import Error
+from recurra._onnxruntime import (
+    ExecutionMode,
+    ExecutionOrder,
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+    get_all_providers,
+    get_available_providers,
+    get_device,
+    set_default_logger_severity,
+    set_default_logger_verbosity,
+)
+from recurra._recurra import Bound, supported_operators
+from recurra._reports import CacheReport, Device, Launch, ModelMetadata, NodeArg, PlanReport, devices
+from recurra._session import InferenceSession
+
+__version__ = _recurra.version
+
+__all__ = [
+    "Bound",
+    "CacheReport",
+    "Device",
+    "Error",
+    "ExecutionMode",
+    "ExecutionOrder",
+    "GraphOptimizationLevel",
+    "InferenceSession",
+    "Launch",
+    "ModelMetadata",
+    "NodeArg",
+    "PlanReport",
+    "RunOptions",
+    "SessionOptions",
+    "devices",
+    "get_all_providers",
+    "get_available_providers",
+    "get_device",
+    "set_default_logger_severity",
+    "set_default_logger_verbosity",
+    "supported_operators",
+]

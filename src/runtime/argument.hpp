@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "graph/constant.hpp"
+#include "recurra/arrays.hpp"
+
+namespace recurra {
+
+/// What one call gives for one slot of a Signature, in the caller's type and memory.
+struct Argument {
+  bool present = false;  ///< False for a constant, and for an input that keeps its default.
+  DataType type = DataType::Float32;
+  const void* data = nullptr;
+  std::size_t count = 0;
+  Shape shape;
+
+  static Argument of(const Array& array) { return {true, array.type(), array.data(), array.count(), array.shape()}; }
+  std::span<const std::byte> bytes() const { return {static_cast<const std::byte*>(data), count * byte_size(type)}; }
+  Array copy() const { return {type, shape, data}; }
+  /// Whether `array` has the same bits.
+  bool equals(const Array& array) const;
+};
+
+/// One for each slot.
+using Arguments = std::span<const Argument>;
+
+/// Whether an executable can use the caller's memory as it is.
+bool is_usable_in_place(DataType type, const void* data);
+/// to_elements and from_elements, on several threads where a plain copy is large.
+void copy_to_elements(DataType type, const void* source, void* destination, std::size_t count);
+void copy_from_elements(DataType type, const void* source, void* destination, std::size_t count);
+
+}  // namespace recurra
