@@ -9,6 +9,7 @@
 #include "recurra/model.hpp"
 #include "recurra/reports.hpp"
 #include "recurra/session.hpp"
+#include "recurra/tuning.hpp"
 #include "recurra/types.hpp"
 
 namespace recurra {

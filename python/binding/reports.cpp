@@ -85,6 +85,23 @@ LoadedModel load_bytes(const nb::bytes& contents, nb::handle folder) {
   return without_gil([&] { return LoadedModel(bytes, path); });
 }
 
+/// The caller keeps `listener` alive until it passes None, so no reference is left to drop at exit.
+void listen_to_tuning(nb::handle listener) {
+  if (listener.is_none()) return without_gil([] { set_tuning_listener({}); });
+  const auto notify = [listener](const TuningProgress& progress) {
+    const nb::gil_scoped_acquire acquired;
+    listener(fields({{"done", to_python(progress.done)},
+                     {"total", to_python(progress.total)},
+                     {"problem", to_python(progress.problem)},
+                     {"winner", to_python(progress.winner)},
+                     {"timed", to_python(progress.timed)},
+                     {"rejected", to_python(progress.rejected)},
+                     {"untuned_us", nb::float_(progress.untuned_us)},
+                     {"tuned_us", nb::float_(progress.tuned_us)}}));
+  };
+  without_gil([&] { set_tuning_listener(notify); });
+}
+
 }  // namespace
 
 nb::dict to_dict(const PlanReport& report) {
@@ -98,6 +115,7 @@ nb::dict to_dict(const PlanReport& report) {
 
 void bind_reports(nb::module_& module) {
   module.def("devices", [] { return to_python(without_gil(devices)); });
+  module.def("set_tuning_listener", listen_to_tuning, nb::arg("listener").none());
   module.def("supported_operators", [](nb::handle format) { return to_python(supported_operators(to_name(format))); });
 
   nb::class_<LoadedModel>(module, "LoadedModel")

@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ _Array = TypeVar("_Array", bound=NDArray[Any])
 version: str
 
 def devices() -> list[dict[str, Any]]: ...
+def set_tuning_listener(listener: Callable[[dict[str, Any]], None] | None) -> None: ...
 def supported_operators(format: str, /) -> list[str]: ...
 
 class LoadedModel:

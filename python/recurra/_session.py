@@ -61,7 +61,7 @@ class InferenceSession(_recurra.Session):
             "tune": tune,
             "storage": storage,
         }
-        self._open(*_load(path_or_bytes), settings, sess_options, provider)
+        self._open(*load_model(path_or_bytes), settings, sess_options, provider)
 
     def _open(
         self,
@@ -145,7 +145,7 @@ class InferenceSession(_recurra.Session):
     enable_fallback = disable_fallback
 
 
-def _load(source: ModelSource) -> tuple[_recurra.LoadedModel, bytes | None]:
+def load_model(source: ModelSource) -> tuple[_recurra.LoadedModel, bytes | None]:
     """The model, and the folder of its external data."""
     if isinstance(source, bytes | bytearray | memoryview):
         return _recurra.LoadedModel.from_bytes(bytes(source), None), None
