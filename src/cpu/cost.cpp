@@ -1,0 +1,127 @@
+#include "cpu/cost.hpp"
+
+#include <cmath>
+
+#include "cpu/kernels/product.hpp"
+#include "cpu/recurrence/division.hpp"
+
+namespace recurra::cpu {
+namespace {
+
+// A server core of about 3 GHz.
+constexpr double kCyclesPerUs = 3000;
+constexpr double kNodeUs = 0.06;
+
+double as_double(std::int64_t value) { return static_cast<double>(value); }
+
+std::int64_t lanes() { return product_kernels().lanes; }
+
+/// The time to read data of which this much is in use at once.
+double read_us(double bytes, double working_set) {
+  const double bytes_per_us = working_set < 512e3 ? 100e3 : working_set < 24e6 ? 60e3 : 20e3;
+  return bytes / bytes_per_us;
+}
+
+double product_us(std::int64_t rows, std::int64_t depth, std::int64_t columns, Precision precision) {
+  constexpr double kVectorsPerCycle = 1.85;
+  const double weights = as_double(depth) * as_double(round_up(columns, lanes()));
+  const double bytes = weights * (precision == Precision::Fp16 ? 2 : 4);
+  const double arithmetic = as_double(rows) * weights / as_double(lanes()) / kVectorsPerCycle / kCyclesPerUs;
+  return std::hypot(arithmetic, read_us(bytes, bytes));
+}
+
+double cycles_per_element(const Term& term) {
+  using enum ScalarOp;
+  if (argument_count(term.op) == 0) return 0;
+  if (term.op == Pow || term.op == Remainder || term.op == RoundToHalf || (term.op >= Tan && term.op <= Atan))
+    return 25;
+  if (term.element == Element::I64) return 1.5;
+  const bool transcendental = term.op >= Sqrt && term.op <= Erf;
+  return (transcendental ? 10 : 1.5) / as_double(lanes());
+}
+
+/// The time to read or write the distinct elements of some values.
+double traffic_us(const Graph& graph, const std::vector<Value>& values) {
+  double bytes = 0;
+  for (const Value& value : values) {
+    if (value) bytes += as_double(std::min(value.count(), graph.tensor(value).count)) * sizeof(float);
+  }
+  return read_us(bytes, 2 * bytes);
+}
+
+struct WorkEstimator {
+  const Node& node;
+  Precision precision;
+
+  std::int64_t inputs() const { return node.inputs[0].count(); }
+  std::int64_t outputs() const { return node.outputs[0].count(); }
+  static double scalar_us(std::int64_t elements, double cycles) { return as_double(elements) * cycles / kCyclesPerUs; }
+
+  double operator()(const Map& map) const { return expression_us(map.expression, outputs()); }
+  double operator()(const Copy& /*copy*/) const { return as_double(std::ssize(node.inputs)) * kNodeUs / 2; }
+  double operator()(const Reduce& reduce) const {
+    return expression_us(reduce.prologue, inputs()) + expression_us(reduce.epilogue, outputs());
+  }
+  double operator()(const MatMul& product) const {
+    const auto count = [&](int input, int first, int rank) {
+      return element_count(std::span(node.inputs[input].shape()).subspan(first, rank));
+    };
+    const std::int64_t rows = count(0, 0, product.batch_rank + product.row_rank);
+    const std::int64_t depth = count(1, product.batch_rank, product.depth_rank);
+    const std::int64_t columns = count(1, product.batch_rank + product.depth_rank, product.column_rank);
+    const double cheaper_way =
+        std::min(product_us(rows, depth, columns, precision), product_us(columns, depth, rows, precision));
+    return cheaper_way + expression_us(product.epilogue, outputs());
+  }
+  double operator()(const Gather& /*gather*/) const { return scalar_us(outputs(), 0.5); }
+  double operator()(const Scatter& /*scatter*/) const { return scalar_us(node.inputs[1].count(), 0.5); }
+  double operator()(const Sort& /*sort*/) const { return scalar_us(inputs(), 40); }
+  double operator()(const Accumulate& /*accumulate*/) const { return scalar_us(inputs(), 4); }
+  double operator()(const Recurrence& stack) const { return recurrence_us(stack, node, {.precision = precision}); }
+
+  static double recurrence_us(const Recurrence& stack, const Node& node, const StepOptions& options) {
+    const Dims& shape = node.inputs[Recurrence::kX].shape();
+    return divide_recurrence(stack, shape[0], shape[1], options).microseconds;
+  }
+};
+
+}  // namespace
+
+double handover_us(int threads) { return 0.4 + 0.15 * threads; }
+
+double expression_us(const Expression& expression, std::int64_t elements) {
+  double cycles = 1 / as_double(lanes());
+  for (const Term& term : expression.terms) cycles += cycles_per_element(term);
+  return as_double(elements) * cycles / kCyclesPerUs;
+}
+
+CellCost cell_cost(const Cell& cell, std::int64_t rows, std::int64_t chunk_steps, Precision precision) {
+  constexpr double kGateCycles = 10;
+  constexpr double kStepLatencyUs = 0.06;
+  const std::int64_t sums = std::ssize(cell.gates) * round_up(cell.hidden_size, lanes());
+  double step_us = kStepLatencyUs + product_us(rows, cell.output_size(), sums, precision) +
+                   as_double(rows * sums / lanes()) * kGateCycles / kCyclesPerUs;
+  if (cell.projection) step_us += product_us(rows, cell.hidden_size, cell.output_size(), precision);
+  return {product_us(rows * chunk_steps, cell.input_size, sums, precision), step_us};
+}
+
+double node_us(const Graph& graph, const Node& node, Precision precision) {
+  const double work = std::visit(WorkEstimator{node, precision}, node.primitive);
+  return kNodeUs + std::max(work, traffic_us(graph, node.inputs) + traffic_us(graph, node.outputs));
+}
+
+double graph_us(const Graph& graph, const StepOptions& options) {
+  double total = 0;
+  for (const Node& node : graph.nodes) {
+    if (const auto* stack = std::get_if<Recurrence>(&node.primitive)) {
+      total += kNodeUs + WorkEstimator::recurrence_us(*stack, node, options);
+    } else {
+      const double alone = node_us(graph, node, options.precision);
+      const int threads = options.threads_for(alone);
+      total += threads == 1 ? alone : alone / threads + handover_us(threads);
+    }
+  }
+  return total;
+}
+
+}  // namespace recurra::cpu

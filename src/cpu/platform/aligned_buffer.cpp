@@ -1,0 +1,38 @@
+#include "cpu/platform/aligned_buffer.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "cpu/platform/processor.hpp"
+#include "graph/text.hpp"
+
+namespace recurra::cpu {
+
+AlignedBuffer::AlignedBuffer(std::int64_t bytes) : size_(bytes) {
+  constexpr std::int64_t kHugePage = 2 << 20;
+  const bool large = bytes >= kHugePage;
+  void* data = nullptr;
+  // The system may promise more than it has, and would then end the process at first use.
+  if ((large && bytes > memory_limit()) ||
+      posix_memalign(&data, large ? kHugePage : kCacheLine, std::max<std::int64_t>(bytes, 1)) != 0) {
+    fail("out of memory: the CPU needs {} bytes at once, and the process may use {} in all", bytes, memory_limit());
+  }
+  data_.reset(static_cast<std::byte*>(data));
+#ifdef MADV_HUGEPAGE
+  // Large pages fault far less often, and spare the address cache when weights stream through.
+  if (large) madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
+
+AlignedBuffer AlignedBuffer::zeros(std::int64_t bytes) {
+  AlignedBuffer buffer(bytes);
+  std::memset(buffer.data(), 0, bytes);
+  return buffer;
+}
+
+void AlignedBuffer::Release::operator()(std::byte* data) const { std::free(data); }
+
+}  // namespace recurra::cpu

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace recurra::cpu {
+
+constexpr std::int64_t kCacheLine = 64;
+
+/// Memory that starts on a cache line.
+class AlignedBuffer {
+ public:
+  AlignedBuffer() = default;
+  /// Uninitialised. Fails if there is no room.
+  explicit AlignedBuffer(std::int64_t bytes);
+  static AlignedBuffer zeros(std::int64_t bytes);
+
+  std::byte* data() const { return data_.get(); }
+  float* floats() const { return reinterpret_cast<float*>(data()); }
+  std::int64_t size() const { return size_; }
+
+ private:
+  struct Release {
+    void operator()(std::byte* data) const;
+  };
+  std::unique_ptr<std::byte, Release> data_;
+  std::int64_t size_ = 0;
+};
+
+}  // namespace recurra::cpu

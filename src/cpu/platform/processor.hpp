@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace recurra::cpu {
+
+/// The maker's name for the processor.
+std::string processor_name();
+/// How many cores the calling thread's affinity and the process's control group allow.
+int usable_cores();
+/// The bytes of memory that the machine and the process's control group allow.
+std::int64_t memory_limit();
+
+}  // namespace recurra::cpu

@@ -1,0 +1,93 @@
+#include "cpu/product/weight_format.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+namespace recurra::cpu {
+namespace {
+
+/// Fewer weights stay in the cache anyway, where widening them would only cost time.
+constexpr std::int64_t kLeastToNarrow = 16384;
+
+/// Infinite or NaN if any value is.
+float largest_magnitude(std::span<const float> values) {
+  std::int32_t bits = 0;
+  for (const float value : values) bits = std::max(bits, std::bit_cast<std::int32_t>(std::abs(value)));
+  return std::bit_cast<float>(bits);
+}
+
+/// Whether each value is an int8 times `step`, as nearly as rounding to float leaves it.
+bool are_multiples(std::span<const float> values, float step) {
+  constexpr float kRounder = 0x1.8p23F;
+  constexpr float kTolerance = 2 * std::numeric_limits<float>::epsilon();
+  const float inverse = 1 / step;
+  const auto all_fit = [&](std::span<const float> part) {
+    int misfits = 0;
+    for (const float value : part) {
+      const float multiple = (value * inverse + kRounder) - kRounder;
+      const bool close = std::abs(multiple * step - value) <= kTolerance * std::abs(value);
+      misfits += static_cast<int>(!close) + static_cast<int>(multiple < -128) + static_cast<int>(multiple > 127);
+    }
+    return misfits == 0;
+  };
+  return all_fit(values.first(std::min<std::size_t>(values.size(), 4))) && all_fit(values);
+}
+
+/// Columns often share a step, so that of the last one is tried first.
+std::optional<float> int8_step(std::span<const float> values, float last_step) {
+  if (are_multiples(values, last_step)) return last_step;
+  const float largest = largest_magnitude(values);
+  for (int multiple = 127; multiple >= 0; --multiple) {
+    const float step = largest / static_cast<float>(multiple == 0 ? 128 : multiple);
+    if (std::isnormal(step) && are_multiples(values, step)) return step;
+  }
+  return {};
+}
+
+std::optional<float> exact_half_scale(std::span<const float> values, float /*last_scale*/) {
+  const auto is_half = [](float value) {
+    const float units = value * 0x1p24F;
+    return (std::bit_cast<std::uint32_t>(value) & 0x1FFF) == 0 && std::abs(value) <= 65504 &&
+           units == std::trunc(units);
+  };
+  return std::ranges::all_of(values, is_half) ? std::optional(1.0F) : std::nullopt;
+}
+
+/// A power of two that brings the values far from half's overflow and from its denormals.
+std::optional<float> rounded_half_scale(std::span<const float> values, float /*last_scale*/) {
+  const float largest = largest_magnitude(values);
+  if (!std::isfinite(largest)) return {};
+  return std::ldexp(1.0F, std::max(std::ilogb(largest), -100) - 8);
+}
+
+/// Empty if `find` has none for some column.
+std::vector<float> find_scales(std::span<const WeightColumn> columns, std::int64_t depth,
+                               std::optional<float> (*find)(std::span<const float>, float)) {
+  std::vector<float> scales;
+  std::vector<float> values(depth);
+  std::optional<float> scale = 1;
+  for (const WeightColumn& column : columns) {
+    if (column.start != nullptr) {
+      for (std::int64_t k = 0; k < depth; ++k) values[k] = column.start[column.depths[k]];
+      scale = find(values, *scale);
+      if (!scale) return {};
+    }
+    scales.push_back(*scale);
+  }
+  return scales;
+}
+
+}  // namespace
+
+WeightEncoding choose_encoding(std::span<const WeightColumn> columns, std::int64_t depth, Precision precision) {
+  if (std::ssize(columns) * depth < kLeastToNarrow) return {};
+  if (auto steps = find_scales(columns, depth, int8_step); !steps.empty())
+    return {WeightFormat::Int8, std::move(steps)};
+  auto scales = find_scales(columns, depth, precision == Precision::Fp16 ? rounded_half_scale : exact_half_scale);
+  return {scales.empty() ? WeightFormat::Float : WeightFormat::Half, std::move(scales)};
+}
+
+}  // namespace recurra::cpu

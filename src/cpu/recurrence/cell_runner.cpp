@@ -1,0 +1,240 @@
+#include "cpu/recurrence/cell_runner.hpp"
+
+#include <cstring>
+
+#include "cpu/cost.hpp"
+#include "cpu/grid.hpp"
+#include "cpu/platform/denormals.hpp"
+#include "cpu/product/weight_cache.hpp"
+
+namespace recurra::cpu {
+namespace {
+
+template <class T>
+T* in_workspace(const CellTask& task, std::int64_t offset) {
+  return reinterpret_cast<T*>(task.workspace + offset);
+}
+
+const float* data_or_null(const std::vector<float>& values, std::int64_t offset) {
+  return values.empty() ? nullptr : values.data() + offset;
+}
+
+std::vector<std::int64_t> multiples(std::int64_t count, std::int64_t stride) {
+  std::vector<std::int64_t> offsets = axis_range(0, count);
+  for (std::int64_t& offset : offsets) offset *= stride;
+  return offsets;
+}
+
+/// An odd number of cache lines, so that rows fall into different sets of the cache.
+std::int64_t padded_stride(std::int64_t floats) {
+  constexpr std::int64_t kLine = kCacheLine / sizeof(float);
+  return (ceil_div(floats, kLine) | 1) * kLine;
+}
+
+void read_units(const Sequence& from, std::int64_t offset, float* to, std::int64_t count) {
+  if (from.start == nullptr) return void(std::memset(to, 0, count * sizeof(float)));
+  if (from.unit_stride == 1) return void(std::memcpy(to, from.start + offset, count * sizeof(float)));
+  for (std::int64_t unit = 0; unit < count; ++unit) to[unit] = from.start[offset + unit * from.unit_stride];
+}
+
+void write_units(const float* from, const Sequence& to, std::int64_t offset, std::int64_t count) {
+  if (to.start == nullptr) return;
+  if (to.unit_stride == 1) return void(std::memcpy(to.start + offset, from, count * sizeof(float)));
+  for (std::int64_t unit = 0; unit < count; ++unit) to.start[offset + unit * to.unit_stride] = from[unit];
+}
+
+/// How many of the first `rows` run a step.
+std::int64_t running_rows(const CellTask& task, std::int64_t step, std::int64_t rows) {
+  while (rows > 0 && task.rows[rows - 1].length <= step) --rows;
+  return rows;
+}
+
+std::shared_ptr<const PackedCell> pack(const Cell& cell, const StepOptions& options) {
+  if (options.weights == nullptr) return std::make_shared<const PackedCell>(cell, options.precision);
+  return options.weights->get<PackedCell>(cell.digest(), {product_kernels().lanes},
+                                          [&] { return PackedCell(cell, options.precision); });
+}
+
+}  // namespace
+
+CellRunner::CellRunner(const Cell& cell, const CellPlan& plan, const StepOptions& options)
+    : cell_(pack(cell, options)), plan_(plan), reverse_(cell.reverse) {
+  // Enough rows to pay for reading the input weights, which takes more when they come from memory.
+  const bool large = cell_->input_sums() * cell.input_size > std::int64_t{1} << 20;
+  chunk_steps_ =
+      std::clamp<std::int64_t>((large ? 192 : 48) / plan.tile_rows, 1, std::max<std::int64_t>(plan.steps, 1));
+  chunk_steps_ =
+      std::max<std::int64_t>(ceil_div(plan.steps, std::max<std::int64_t>(ceil_div(plan.steps, chunk_steps_), 1)), 1);
+  const std::int64_t chunk_rows = chunk_steps_ * plan.tile_rows;
+
+  const CellCost cost = cell_cost(cell, plan.tile_rows, chunk_steps_, options.precision);
+  input_threads_ = std::min(plan.threads, options.threads_for(cost.input_us, plan.steps > 1 ? 4 : 15));
+  step_threads_ = std::min(plan.threads, options.threads_for(cost.step_us, plan.steps > 1 ? kLeastStepShareUs : 15));
+  row_step_us_ =
+      (cost.input_us / static_cast<double>(chunk_steps_) + cost.step_us) / static_cast<double>(plan.tile_rows);
+
+  const std::int64_t widest = std::max(cell_->units, cell_->outputs);
+  const std::int64_t vectors = ceil_div(widest, cell_->lanes);
+  constexpr std::int64_t kCachedSums = 4096;
+  const std::int64_t cached_vectors = kCachedSums / (plan.tile_rows * cell_->input.gates * cell_->lanes);
+  const std::int64_t tasks = round_up(ceil_div(vectors, std::max<std::int64_t>(cached_vectors, 2)), step_threads_);
+  task_vectors_ = round_up(cell.has_norm() ? vectors : ceil_div(vectors, tasks), 2);
+  scratch_bytes_ = plan.tile_rows * task_vectors_ * cell_->input.gates * cell_->lanes * std::int64_t{sizeof(float)};
+
+  state_stride_ = padded_stride(widest);
+  sums_stride_ = padded_stride(cell_->input_sums());
+  x_depths_ = multiples(cell.input_size, plan.x_unit_stride);
+  state_depths_ = multiples(widest, 1);
+  state_rows_ = multiples(plan.tile_rows, state_stride_);
+  x_rows_ = workspace_.reserve<std::int64_t>(chunk_rows);
+  input_sums_ = workspace_.reserve<float>(chunk_rows * sums_stride_);
+  history_ = workspace_.reserve<float>((chunk_rows + plan.tile_rows) * state_stride_);
+  between_ = workspace_.reserve<float>(cell_->phases.size() > 1 ? plan.tile_rows * state_stride_ : 0);
+  c_ = workspace_.reserve<float>(plan.tile_rows * state_stride_);
+}
+
+void CellRunner::run(const Context& context, const CellTask& task) const {
+  load_state(task);
+  const std::int64_t length = task.rows[0].length;
+  for (std::int64_t chunk = 0; chunk * chunk_steps_ < length; ++chunk) {
+    const Range steps = Range::block(chunk, chunk_steps_, length);
+    multiply_inputs(context, task, steps, chunk % 2 == 1);
+    run_steps(context, task, steps);
+    store_outputs(task, steps);
+  }
+}
+
+/// Also ends the rows that have no steps.
+void CellRunner::load_state(const CellTask& task) const {
+  const bool has_c = cell_->input.gates == 4;
+  for (std::int64_t row = 0; row < task.row_count; ++row) {
+    float* h = in_workspace<float>(task, history_) + row * state_stride_;
+    float* c = in_workspace<float>(task, c_) + row * state_stride_;
+    const bool idle = task.rows[row].length == 0;
+    const bool zero = idle && !plan_.idle_rows_keep_state;
+    read_units(zero ? Sequence() : task.initial_h, task.initial_h.offset(0, task.rows, row), h, cell_->outputs);
+    if (has_c)
+      read_units(zero ? Sequence() : task.initial_c, task.initial_c.offset(0, task.rows, row), c, cell_->units);
+    if (!idle) continue;
+    write_units(h, task.final_h, task.final_h.offset(0, task.rows, row), cell_->outputs);
+    write_units(c, task.final_c, task.final_c.offset(0, task.rows, row), cell_->units);
+  }
+}
+
+void CellRunner::multiply_inputs(const Context& context, const CellTask& task, Range steps, bool backwards) const {
+  auto* x_rows = in_workspace<std::int64_t>(task, x_rows_);
+  std::int64_t count = 0;
+  for (std::int64_t step = steps.first, rows = task.row_count; step < steps.end(); ++step) {
+    rows = running_rows(task, step, rows);
+    for (std::int64_t row = 0; row < rows; ++row) {
+      x_rows[count++] = task.x.offset(time_of(step, task.rows[row]), task.rows, row);
+    }
+  }
+  const CellPhase& input = cell_->input;
+  const std::int64_t vectors = input.vectors * input.gates;
+  const std::int64_t share =
+      input_threads_ == 1 ? vectors : round_up(ceil_div(vectors, 4 * std::int64_t{input_threads_}), 8);
+  const auto multiply_share = [&](const Context& /*own*/, std::int64_t index) {
+    const FlushDenormals flush;
+    const Range part = Range::block(index, share, vectors);
+    Product product = {.a = {task.x.start, x_rows, x_depths_.data()},
+                       .rows = count,
+                       .vectors = part.count,
+                       .addend = data_or_null(input.bias, part.first * cell_->lanes),
+                       .out = in_workspace<float>(task, input_sums_) + part.first * cell_->lanes,
+                       .out_stride = sums_stride_,
+                       .backwards = backwards};
+    input.weights.multiply(product, part.first);
+  };
+  context.for_each(input_threads_ == 1 ? 1 : ceil_div(vectors, share), input_threads_, multiply_share, 1, backwards);
+}
+
+void CellRunner::run_steps(const Context& context, const CellTask& task, Range steps) const {
+  StepData data = {.rows = task.row_count,
+                   .input_sums = in_workspace<float>(task, input_sums_),
+                   .between = in_workspace<float>(task, between_),
+                   .h = in_workspace<float>(task, history_),
+                   .c = in_workspace<float>(task, c_)};
+  for (std::int64_t step = steps.first; step < steps.end(); ++step) {
+    data.rows = running_rows(task, step, data.rows);
+    data.previous = data.h;
+    data.h += plan_.tile_rows * state_stride_;
+    // Weights that do not all fit in a cache are read to and fro, so that each step begins with those that do.
+    data.backwards = step % 2 == 1;
+    for (std::size_t phase = 0; phase < cell_->phases.size(); ++phase) {
+      const std::int64_t vectors = cell_->phases[phase].vectors;
+      if (vectors <= task_vectors_) {
+        run_phase(context, data, phase, {0, vectors});
+        continue;
+      }
+      const auto run_share = [&](const Context& own, std::int64_t index) {
+        const FlushDenormals flush;
+        run_phase(own, data, phase, Range::block(index, task_vectors_, vectors));
+      };
+      context.for_each(ceil_div(vectors, task_vectors_), step_threads_, run_share, 1, data.backwards);
+    }
+    data.input_sums += data.rows * sums_stride_;
+    context.spend(row_step_us_ * static_cast<double>(data.rows));
+  }
+}
+
+void CellRunner::run_phase(const Context& context, const StepData& step, std::size_t phase, Range vectors) const {
+  const PackedCell& cell = *cell_;
+  const CellPhase& work = cell.phases[phase];
+  const std::int64_t lanes = cell.lanes;
+  const std::int64_t first_unit = vectors.first * lanes;
+  float* results = (phase + 1 == cell.phases.size() ? step.h : step.between) + first_unit;
+  Product product = {.a = {phase == 0 ? step.previous : step.between, state_rows_.data(), state_depths_.data()},
+                     .rows = step.rows,
+                     .vectors = vectors.count * work.gates,
+                     .addend = data_or_null(work.bias, first_unit * work.gates),
+                     .out = work.finish ? context.scratch<float>(0) : results,
+                     .out_stride = work.finish ? vectors.count * work.gates * lanes : state_stride_,
+                     .backwards = step.backwards};
+  work.weights.multiply(product, vectors.first * work.gates);
+  if (work.finish != nullptr) {
+    const std::int64_t first_sum = first_unit * cell.input.gates;
+    work.finish({&cell.settings,
+                 step.rows,
+                 vectors.count,
+                 {step.input_sums + first_sum, sums_stride_, cell.input.gates * lanes, lanes},
+                 {product.out, product.out_stride, work.gates * lanes, lanes},
+                 step.previous + first_unit,
+                 results,
+                 step.c + first_unit,
+                 state_stride_,
+                 data_or_null(cell.peepholes, first_sum),
+                 cell.norm_scales.data(),
+                 cell.norm_biases.data(),
+                 cell.units});
+  } else if (cell.projection_clip > 0) {
+    for (std::int64_t row = 0; row < step.rows; ++row) {
+      for (float& value : std::span(results + row * state_stride_, vectors.count * lanes)) {
+        value = std::clamp(value, -cell.projection_clip, cell.projection_clip);
+      }
+    }
+  }
+}
+
+/// Writes y and the state of the rows that end, and makes the last h the first of the next chunk.
+void CellRunner::store_outputs(const CellTask& task, Range steps) const {
+  auto* history = in_workspace<float>(task, history_);
+  const std::int64_t step_stride = plan_.tile_rows * state_stride_;
+  for (std::int64_t row = 0; row < task.row_count && task.rows[row].length > steps.first; ++row) {
+    const std::int64_t end = std::min(task.rows[row].length, steps.end());
+    const float* h = history + row * state_stride_;
+    for (std::int64_t step = steps.first; step < end; ++step) {
+      h += step_stride;
+      write_units(h, task.y, task.y.offset(time_of(step, task.rows[row]), task.rows, row), cell_->outputs);
+    }
+    if (end < task.rows[row].length) {
+      std::memcpy(history + row * state_stride_, h, cell_->outputs * sizeof(float));
+    } else {
+      write_units(h, task.final_h, task.final_h.offset(0, task.rows, row), cell_->outputs);
+      write_units(in_workspace<float>(task, c_) + row * state_stride_, task.final_c,
+                  task.final_c.offset(0, task.rows, row), cell_->units);
+    }
+  }
+}
+
+}  // namespace recurra::cpu

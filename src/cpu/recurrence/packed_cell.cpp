@@ -1,0 +1,126 @@
+#include "cpu/recurrence/packed_cell.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace recurra::cpu {
+namespace {
+
+/// Calls visit(gate, unit, column) for every unit of every gate.
+template <class Visit>
+void for_each_column(std::int64_t gates, std::int64_t units, std::int64_t lanes, const Visit& visit) {
+  for (std::int64_t gate = 0; gate < gates; ++gate) {
+    for (std::int64_t unit = 0; unit < units; ++unit)
+      visit(gate, unit, (unit / lanes * gates + gate) * lanes + unit % lanes);
+  }
+}
+
+class Packer {
+ public:
+  Packer(const Cell& cell, Precision precision, std::int64_t lanes)
+      : cell_(cell), precision_(precision), lanes_(lanes) {}
+
+  /// `matrices` are each [units, depth].
+  CellPhase phase(const std::vector<const Weights*>& matrices, std::int64_t units, std::int64_t depth) const {
+    const auto gates = std::ssize(matrices);
+    std::vector<std::vector<std::int64_t>> depths(gates, std::vector<std::int64_t>(depth));
+    for (std::int64_t gate = 0; gate < gates; ++gate) {
+      for (std::int64_t k = 0; *matrices[gate] && k < depth; ++k) depths[gate][k] = k * matrices[gate]->view.strides[1];
+    }
+    std::vector<WeightColumn> columns(gates * round_up(units, lanes_));
+    for_each_column(gates, units, lanes_, [&](std::int64_t gate, std::int64_t unit, std::int64_t column) {
+      const Weights& matrix = *matrices[gate];
+      if (!matrix) return;
+      columns[column] = {matrix.constant->as<float>() + matrix.view.offset + unit * matrix.view.strides[0],
+                         depths[gate].data()};
+    });
+    return {PackedMatrix(columns, depth, precision_), gates, ceil_div(units, lanes_)};
+  }
+
+  CellPhase gate_phase(Weights Gate::*matrix, std::size_t first_gate, std::size_t gates, std::int64_t depth) const {
+    std::vector<const Weights*> matrices;
+    for (const Gate& gate : std::span(cell_.gates).subspan(first_gate, gates)) matrices.push_back(&(gate.*matrix));
+    return phase(matrices, cell_.hidden_size, depth);
+  }
+
+  /// value(gate's number, unit) for every gate, interleaved.
+  template <class Function>
+  std::vector<float> interleave(const Function& value) const {
+    const auto gates = std::ssize(cell_.gates);
+    std::vector<float> values(gates * round_up(cell_.hidden_size, lanes_));
+    for_each_column(gates, cell_.hidden_size, lanes_, [&](std::int64_t gate, std::int64_t unit, std::int64_t column) {
+      values[column] = value(gate, unit);
+    });
+    return values;
+  }
+
+  std::vector<float> interleave(Weights Gate::*vector) const {
+    return interleave([&](std::int64_t gate, std::int64_t unit) { return (cell_.gates[gate].*vector).at(unit); });
+  }
+
+ private:
+  const Cell& cell_;
+  Precision precision_;
+  std::int64_t lanes_;
+};
+
+}  // namespace
+
+bool has_plain_gates(const Cell& cell) {
+  return cell.gate_activation.kind == ActivationKind::Sigmoid &&
+         cell.candidate_activation.kind == ActivationKind::Tanh && cell.state_activation.kind == ActivationKind::Tanh &&
+         cell.coupling == Coupling::None && cell.gate_clip <= 0 && cell.cell_clip <= 0 && !cell.has_peepholes();
+}
+
+GateSettings gate_settings(const Cell& cell) {
+  return {cell.gate_activation, cell.candidate_activation, cell.state_activation, cell.coupling, cell.gate_clip,
+          cell.cell_clip};
+}
+
+PackedCell::PackedCell(const Cell& cell, Precision precision)
+    : settings(gate_settings(cell)),
+      lanes(product_kernels().lanes),
+      units(cell.hidden_size),
+      outputs(cell.output_size()),
+      projection_clip(cell.projection_clip) {
+  const Packer packer(cell, precision, lanes);
+  const auto add_phase = [&](GatePhase phase, std::size_t first_gate, std::size_t gates) {
+    phases.push_back(packer.gate_phase(&Gate::recurrent, first_gate, gates, outputs));
+    phases.back().finish = find_gates(phase, has_plain_gates(cell));
+  };
+  // The reset gate scales this one bias, so it cannot join the others.
+  const auto is_scaled = [&](std::int64_t gate) { return cell.kind == CellKind::Gru && gate == 2; };
+  input = packer.gate_phase(&Gate::input, 0, cell.gates.size(), cell.input_size);
+  (cell.has_norm() ? norm_biases : input.bias) = packer.interleave([&](std::int64_t gate, std::int64_t unit) {
+    return cell.gates[gate].input_bias.at(unit) + (is_scaled(gate) ? 0 : cell.gates[gate].recurrent_bias.at(unit));
+  });
+  if (cell.has_peepholes()) peepholes = packer.interleave(&Gate::peephole);
+  if (cell.has_norm()) norm_scales = packer.interleave(&Gate::norm_scale);
+
+  switch (cell.kind) {
+    case CellKind::Rnn:
+      add_phase(GatePhase::Rnn, 0, 1);
+      break;
+    case CellKind::Lstm:
+      add_phase(cell.has_norm() ? GatePhase::NormalizedLstm : GatePhase::Lstm, 0, 4);
+      break;
+    case CellKind::Gru:
+      add_phase(GatePhase::Gru, 0, 3);
+      phases.back().bias = packer.interleave([&](std::int64_t gate, std::int64_t unit) {
+        return is_scaled(gate) ? cell.gates[gate].recurrent_bias.at(unit) : 0;
+      });
+      break;
+    case CellKind::GruResetFirst:
+      add_phase(GatePhase::GruReset, 0, 2);
+      add_phase(GatePhase::GruCandidate, 2, 1);
+      break;
+  }
+  if (cell.projection) {
+    phases.push_back(packer.phase({&cell.projection}, outputs, units));
+    phases.back().bias.resize(round_up(outputs, lanes));
+    for (std::int64_t output = 0; output < outputs; ++output)
+      phases.back().bias[output] = cell.projection_bias.at(output);
+  }
+}
+
+}  // namespace recurra::cpu
