@@ -1,0 +1,206 @@
+#include "passes/streams/state_flow.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+namespace recurra::streams {
+namespace {
+
+// State that is larger, more finely cut, or kept for longer than these allow is taken as one block.
+constexpr std::int64_t kMostElements = std::int64_t{1} << 22;
+constexpr std::size_t kMostBoxes = 256;
+constexpr std::int64_t kMostHistory = std::int64_t{1} << 22;
+
+struct Origin {
+  TensorId tensor = kNoTensor;
+  std::int32_t delay = 0;
+  std::int64_t index = 0;
+  auto operator<=>(const Origin&) const = default;
+};
+using Origins = std::vector<Origin>;
+
+/// What the view gives for each position, in row-major order.
+Dims addresses(const View& view) {
+  Dims all = {view.offset};
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    Dims finer;
+    finer.reserve(all.size() * view.shape[axis]);
+    for (const std::int64_t start : all) {
+      for (std::int64_t step = 0; step < view.shape[axis]; ++step) finer.push_back(start + step * view.strides[axis]);
+    }
+    all = std::move(finer);
+  }
+  return all;
+}
+
+/// For each link, the element that each element of its next value is a copy of.
+std::vector<Origins> trace_copies(const Graph& frame, std::span<const StateLink> links) {
+  std::vector<char> feeds_state(frame.tensors.size());
+  for (const StateLink& link : links) feeds_state[frame.outputs[link.output.value()].tensor] = 1;
+  std::vector<const Node*> copies;
+  for (auto node = frame.nodes.rbegin(); node != frame.nodes.rend(); ++node) {
+    if (!std::holds_alternative<Copy>(node->primitive)) continue;
+    const Value& output = node->outputs[0];
+    if (feeds_state[output.tensor] == 0 || frame.tensor(output).count > kMostElements) continue;
+    copies.push_back(&*node);
+    for (const Value& input : node->inputs) feeds_state[input.tensor] = 1;
+  }
+
+  std::vector<Origins> tables(frame.tensors.size());
+  const auto origin = [&](TensorId tensor, std::int64_t index) {
+    return tables[tensor].empty() ? Origin{tensor, 0, index} : tables[tensor][index];
+  };
+  for (auto copy = copies.rbegin(); copy != copies.rend(); ++copy) {
+    for (std::size_t piece = 0; piece < (*copy)->inputs.size(); ++piece) {
+      const Value& input = (*copy)->inputs[piece];
+      const Value& output = (*copy)->outputs[piece];
+      const Dims from = addresses(input.view);
+      const Dims to = addresses(output.view);
+      tables[output.tensor].resize(frame.tensor(output).count);
+      for (std::size_t at = 0; at < to.size(); ++at) tables[output.tensor][to[at]] = origin(input.tensor, from[at]);
+    }
+  }
+  std::vector<Origins> next;
+  for (const StateLink& link : links) {
+    const Value& output = frame.outputs[link.output.value()];
+    Origins& origins = next.emplace_back(output.count());
+    for (std::int64_t index = 0; index < std::ssize(origins); ++index) origins[index] = origin(output.tensor, index);
+  }
+  return next;
+}
+
+/// Follows elements that are copied from state to where they entered it. False if one circles for ever.
+bool find_delays(std::vector<Origins>& origins, const std::vector<int>& link_of, std::int64_t elements) {
+  std::vector<Origin*> chain;
+  for (Origins& state : origins) {
+    for (Origin& start : state) {
+      Origin* end = &start;
+      for (; link_of[end->tensor] >= 0; end = &origins[link_of[end->tensor]][end->index]) {
+        if (std::ssize(chain) == elements) return false;
+        chain.push_back(end);
+      }
+      end->delay = std::max(end->delay, 1);
+      for (Origin known = *end; !chain.empty(); chain.pop_back()) {
+        ++known.delay;
+        *chain.back() = known;
+      }
+    }
+  }
+  return true;
+}
+
+/// Whether a short history of each source can hold any state: two elements that always get the same value may
+/// still start out different.
+bool fits_in_histories(const Graph& frame, const std::vector<Origins>& origins) {
+  Origins all;
+  for (const Origins& state : origins) all.insert(all.end(), state.begin(), state.end());
+  std::sort(all.begin(), all.end());
+  const auto is_long = [&](const Origin& origin) {
+    return (origin.delay - 1) * frame.tensors[origin.tensor].count > kMostHistory;
+  };
+  return std::adjacent_find(all.begin(), all.end()) == all.end() && std::ranges::none_of(all, is_long);
+}
+
+/// The largest box that starts at element `first`, grown along the last axis first. Its elements leave `origins`.
+Box take_box(Origins& origins, const View& state, std::int64_t first) {
+  const Origin start = origins[first];
+  const Dims ones(state.rank(), 1);
+  const Dims zeros(state.rank(), 0);
+  Box box{0, {ones, state.strides, first}, start.tensor, {ones, zeros, start.index}, {ones, zeros, start.delay}};
+  for (int axis = state.rank(); axis-- > 0;) {
+    if (state.shape[axis] == 1) continue;
+    const std::int64_t stride = state.strides[axis];
+    const std::int64_t room = state.shape[axis] - first / stride % state.shape[axis];
+    if (room == 1) continue;
+    const std::int64_t index_step = origins[first + stride].index - start.index;
+    const std::int32_t delay_step = origins[first + stride].delay - start.delay;
+    const Dims slab = addresses(box.region);
+    std::int32_t size = 1;
+    const auto continues = [&](std::int64_t at) {
+      const Origin expected{start.tensor, origins[at].delay + size * delay_step, origins[at].index + size * index_step};
+      return origins[at + size * stride] == expected;
+    };
+    while (size < room && std::ranges::all_of(slab, continues)) ++size;
+    if (size == 1) continue;
+    box.region.shape[axis] = box.index.shape[axis] = box.delay.shape[axis] = size;
+    box.index.strides[axis] = index_step;
+    box.delay.strides[axis] = delay_step;
+  }
+  for (const std::int64_t at : addresses(box.region)) origins[at].tensor = kNoTensor;
+  return box;
+}
+
+std::optional<std::vector<Box>> find_boxes(const Graph& frame, std::span<const StateLink> links,
+                                           const std::vector<int>& link_of) {
+  std::int64_t elements = 0;
+  for (const StateLink& link : links) elements += frame.inputs[link.input].count();
+  if (elements > kMostElements) return std::nullopt;
+  std::vector<Origins> origins = trace_copies(frame, links);
+  if (!find_delays(origins, link_of, elements) || !fits_in_histories(frame, origins)) return std::nullopt;
+
+  std::vector<Box> boxes;
+  for (std::size_t link = 0; link < links.size(); ++link) {
+    for (std::int64_t first = 0; first < std::ssize(origins[link]); ++first) {
+      if (origins[link][first].tensor == kNoTensor) continue;
+      if (boxes.size() == kMostBoxes) return std::nullopt;
+      boxes.push_back(take_box(origins[link], frame.inputs[links[link].input].view, first));
+      boxes.back().link = link;
+    }
+  }
+  return boxes;
+}
+
+}  // namespace
+
+StateFlow::StateFlow(const Graph& frame, std::span<const StateLink> links) : link_of_(frame.tensors.size(), -1) {
+  for (int link = 0; link < std::ssize(links); ++link) link_of_[frame.inputs[links[link].input].tensor] = link;
+  if (std::optional<std::vector<Box>> boxes = find_boxes(frame, links, link_of_)) {
+    boxes_ = std::move(*boxes);
+    for (const StateLink& link : links) owners_.emplace_back(frame.inputs[link.input].count());
+    for (std::size_t box = 0; box < boxes_.size(); ++box) {
+      for (const std::int64_t at : addresses(boxes_[box].region)) owners_[boxes_[box].link][at] = box;
+    }
+    return;
+  }
+  for (std::size_t link = 0; link < links.size(); ++link) {
+    const Value& next = frame.outputs[links[link].output.value()];
+    const View whole = View::dense({next.count()});
+    if (next.count() > 0) boxes_.push_back({link, whole, next.tensor, whole, {whole.shape, {0}, 1}});
+  }
+}
+
+std::vector<std::size_t> StateFlow::boxes_under(const Value& state) const {
+  if (state.count() == 0) return {};
+  const auto link = static_cast<std::size_t>(link_of_[state.tensor]);
+  if (owners_.empty()) return {static_cast<std::size_t>(std::ranges::find(boxes_, link, &Box::link) - boxes_.begin())};
+
+  View distinct = state.view;
+  for (int axis = 0; axis < distinct.rank(); ++axis) {
+    if (distinct.strides[axis] == 0) distinct.shape[axis] = 1;
+  }
+  std::vector<char> touched(boxes_.size());
+  for (const std::int64_t at : addresses(distinct)) touched[owners_[link][at]] = 1;
+  std::vector<std::size_t> found;
+  for (std::size_t box = 0; box < boxes_.size(); ++box) {
+    if (touched[box] != 0) found.push_back(box);
+  }
+  return found;
+}
+
+bool StateFlow::is_previous(const Value& state, const Value& value) const {
+  if (!is_state(state) || !value || state.shape() != value.shape()) return false;
+  std::map<std::int64_t, std::int64_t> previous;
+  for (const std::size_t index : boxes_under(state)) {
+    const Box& box = boxes_[index];
+    if (box.source != value.tensor || extent(box.delay).highest > 1) return false;
+    const Dims from = addresses(box.index);
+    const Dims to = addresses(box.region);
+    for (std::size_t at = 0; at < to.size(); ++at) previous[to[at]] = from[at];
+  }
+  return std::ranges::equal(addresses(state.view), addresses(value.view), {},
+                            [&](std::int64_t at) { return previous[at]; });
+}
+
+}  // namespace recurra::streams
