@@ -17,7 +17,9 @@ constexpr std::int64_t kMaxStoredElements = std::int64_t{1} << 32;
 constexpr int kMaxNesting = 32;
 /// Trips of one loop.
 constexpr std::int64_t kMaxLoopTrips = 100'000;
-/// Operators in a model once its functions are inlined, and in a trace once its loops are unrolled.
+/// Nodes of an ONNX model once its functions are inlined.
+constexpr std::int64_t kMaxModelNodes = 500'000;
+/// Operators in a trace, once its loops are unrolled.
 constexpr std::int64_t kMaxOperators = 2'000'000;
 
 }  // namespace recurra

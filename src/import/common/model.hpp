@@ -21,6 +21,8 @@ struct ModelBytes {
   std::span<const std::byte> bytes;
   std::shared_ptr<const void> owner;
   std::optional<std::filesystem::path> folder;  ///< Where external data may be. Absent for a model given as bytes.
+  /// Nothing else reads the bytes, so an importer may shift weights into alignment there instead of copying them.
+  bool expendable = false;
 };
 
 /// State that a model carries from one call to the next by itself.
