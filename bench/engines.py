@@ -18,6 +18,9 @@ from .timing import CPU_SECONDS, median_microseconds
 Arrays = dict[str, np.ndarray]
 Call = Callable[[], Sequence[np.ndarray]]
 
+# Importing OpenVINO reports to its makers' server, unless this optional package cannot be imported.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
 
 def open_recurra(path: Path, feeds: Arrays, threads: int, **options: Any) -> Call:
     import recurra
