@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gpu/device/driver.hpp"
+#include "gpu/opencl/api.hpp"
+
+namespace recurra::gpu::opencl {
+
+struct PhysicalDevice {
+  cl_platform_id platform = nullptr;
+  cl_device_id handle = nullptr;
+  std::string name;
+  AdapterKind kind = AdapterKind::Integrated;
+  Capabilities capabilities;
+  /// The compiler option for the first OpenCL C in which the device's subgroup functions exist.
+  const char* subgroup_language = "-cl-std=CL1.2";
+};
+
+/// Those with OpenCL 1.2, a compiler, 64-bit integers and the host's byte order.
+std::vector<PhysicalDevice> find_physical_devices();
+
+}  // namespace recurra::gpu::opencl
