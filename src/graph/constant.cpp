@@ -1,0 +1,46 @@
+#include "graph/constant.hpp"
+
+#include <xxhash.h>
+
+#include "graph/hasher.hpp"
+
+namespace recurra {
+
+Digest digest_of(std::span<const std::byte> bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return {hash.low64, hash.high64};
+}
+
+Constant::Constant(Element element, std::int64_t count, const void* data, std::shared_ptr<const void> owner)
+    : element_(element), count_(count), data_(data), owner_(std::move(owner)) {}
+
+ConstantPtr Constant::from(DataType type, const void* data, std::int64_t count, std::shared_ptr<const void> owner) {
+  const Element element = element_of(type);
+  const bool aligned = reinterpret_cast<std::uintptr_t>(data) % byte_size(element) == 0;
+  if (owner && aligned && is_stored_as_is(type)) {
+    return std::make_shared<Constant>(element, count, data, std::move(owner));
+  }
+  const std::shared_ptr<std::int64_t[]> words(new std::int64_t[element == Element::I64 ? count : count / 2 + 1]);
+  to_elements(type, data, words.get(), count);
+  return std::make_shared<Constant>(element, count, words.get(), words);
+}
+
+std::span<const std::byte> Constant::bytes() const { return {as<std::byte>(), count_ * byte_size(element_)}; }
+
+Digest Constant::digest() const {
+  std::call_once(hashed_, [this] {
+    digest_ = digest_of(bytes());
+    digest_.high += static_cast<std::uint64_t>(element_);
+  });
+  return digest_;
+}
+
+Digest Weights::digest() const {
+  if (!constant) return {};
+  Hasher hasher;
+  hasher.add(constant->digest());
+  hasher.add(view);
+  return hasher.digest();
+}
+
+}  // namespace recurra
