@@ -28,8 +28,8 @@ class RECURRA_API LoadedModel {
   const std::vector<TensorInfo>& overridable_inputs() const;
   const std::vector<TensorInfo>& outputs() const;
   const ModelMetadata& metadata() const;
-  /// The file's contents.
-  std::span<const std::byte> bytes() const { return bytes_; }
+  /// A copy of the file's contents.
+  std::vector<std::byte> contents() const;
 
  private:
   friend class InferenceSession;

@@ -125,7 +125,11 @@ void bind_reports(nb::module_& module) {
                     return without_gil([&] { return LoadedModel(path); });
                   })
       .def_static("from_bytes", load_bytes, nb::arg("contents"), nb::arg("folder").none())
-      .def("contents", [](const LoadedModel& model) { return nb::bytes(model.bytes().data(), model.bytes().size()); })
+      .def("contents",
+           [](const LoadedModel& model) {
+             const std::vector<std::byte> contents = model.contents();
+             return nb::bytes(contents.data(), contents.size());
+           })
       .def("inputs", [](const LoadedModel& model) { return to_python(model.inputs()); })
       .def("overridable_inputs", [](const LoadedModel& model) { return to_python(model.overridable_inputs()); })
       .def("outputs", [](const LoadedModel& model) { return to_python(model.outputs()); })

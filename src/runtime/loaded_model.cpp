@@ -13,16 +13,17 @@ LoadedModel::LoadedModel(const std::filesystem::path& path) {
 }
 
 LoadedModel::LoadedModel(std::span<const std::byte> bytes, const std::optional<std::filesystem::path>& folder) {
-  const auto copy = std::make_shared<const std::vector<std::byte>>(bytes.begin(), bytes.end());
+  const auto copy = std::make_shared<std::vector<std::byte>>(bytes.begin(), bytes.end());
   bytes_ = *copy;
   owner_ = copy;
-  model_ = import_model({bytes_, owner_, folder});
+  model_ = import_model({.bytes = bytes_, .owner = owner_, .folder = folder, .writable = true});
 }
 
 const std::vector<TensorInfo>& LoadedModel::inputs() const { return model_->inputs; }
 const std::vector<TensorInfo>& LoadedModel::overridable_inputs() const { return model_->overridable; }
 const std::vector<TensorInfo>& LoadedModel::outputs() const { return model_->outputs; }
 const ModelMetadata& LoadedModel::metadata() const { return model_->metadata; }
+std::vector<std::byte> LoadedModel::contents() const { return original_contents(bytes_, *model_); }
 
 std::vector<std::string> supported_operators(std::string_view format) {
   if (format == "onnx") return onnx_operators();

@@ -1,5 +1,6 @@
 #include "import/common/model.hpp"
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -55,7 +56,16 @@ ModelBytes read_model_file(const std::filesystem::path& path) {
   return {.bytes = {bytes.get(), static_cast<std::size_t>(size)},
           .owner = bytes,
           .folder = std::filesystem::absolute(path).parent_path(),
-          .expendable = true};
+          .writable = true};
+}
+
+std::vector<std::byte> original_contents(std::span<const std::byte> bytes, const Model& model) {
+  std::vector<std::byte> contents(bytes.begin(), bytes.end());
+  for (const Shift& shift : model.shifts) {
+    std::byte* first = contents.data() + shift.offset;
+    std::rotate(first, first + shift.size - shift.distance, first + shift.size);
+  }
+  return contents;
 }
 
 std::shared_ptr<const Model> import_model(ModelBytes file) {

@@ -21,8 +21,15 @@ struct ModelBytes {
   std::span<const std::byte> bytes;
   std::shared_ptr<const void> owner;
   std::optional<std::filesystem::path> folder;  ///< Where external data may be. Absent for a model given as bytes.
-  /// Nothing else reads the bytes, so an importer may shift weights into alignment there instead of copying them.
-  bool expendable = false;
+  /// An importer may shift weights into alignment in place instead of copying them. It lists them in Model::shifts.
+  bool writable = false;
+};
+
+/// `size` bytes of a file, from `offset`, were rotated toward its start by `distance`.
+struct Shift {
+  std::size_t offset = 0;
+  std::size_t size = 0;
+  std::size_t distance = 0;
 };
 
 /// State that a model carries from one call to the next by itself.
@@ -48,9 +55,12 @@ class Model {
   std::vector<TensorInfo> outputs;
   std::vector<Variable> variables;
   ModelMetadata metadata;
+  std::vector<Shift> shifts;
 };
 
 ModelBytes read_model_file(const std::filesystem::path& path);
+/// The file as it was before `model` was imported from `bytes`.
+std::vector<std::byte> original_contents(std::span<const std::byte> bytes, const Model& model);
 /// Tells ONNX from TFLite by content. One error lists every operator that cannot run.
 std::shared_ptr<const Model> import_model(ModelBytes file);
 

@@ -26,7 +26,7 @@ using FunctionKey = std::tuple<std::string_view, std::string_view, std::string_v
 class Loader {
  public:
   Loader(const recurra_wire_Model* parsed, const ModelBytes& file, Model& description)
-      : parsed_(parsed), description_(description), tensors_(file, refusals_) {}
+      : parsed_(parsed), description_(description), tensors_(file, description.shifts, refusals_) {}
 
   Program load() {
     for (const recurra_wire_Function* function : list_of(recurra_wire_Model_functions, parsed_)) {

@@ -92,19 +92,24 @@ Literal TensorReader::read_anew(const recurra_wire_Tensor* tensor) {
   return literal;
 }
 
-ConstantPtr TensorReader::read_raw(std::string_view raw, DataType type, std::int64_t count) const {
+ConstantPtr TensorReader::read_raw(std::string_view raw, DataType type, std::int64_t count) {
   const std::size_t expected = count * byte_size(type);
   if (raw.size() != expected) fail("its shape and type need {} bytes, but it holds {}", expected, raw.size());
   // Small tensors are copied, so that they alone do not keep the file in memory.
   if (raw.size() < kSmallestAliasedBytes) return Constant::from(type, raw.data(), count);
 
-  const char* data = raw.data();
-  const std::size_t misalignment = reinterpret_cast<std::uintptr_t>(data) % sizeof(float);
-  if (file_.expendable && type == DataType::Float32 && misalignment != 0) {
-    // Protobuf aligns nothing. The field's own tag and length lie just before it, and are no longer needed.
-    data = static_cast<char*>(std::memmove(const_cast<char*>(data) - misalignment, data, raw.size()));
+  const std::size_t distance = reinterpret_cast<std::uintptr_t>(raw.data()) % sizeof(float);
+  if (!file_.writable || type != DataType::Float32 || distance == 0) {
+    return Constant::from(type, raw.data(), count, file_.owner);
   }
-  return Constant::from(type, data, count, file_.owner);
+  // Protobuf aligns nothing. The field's own tag and length lie just before it, and parsing is done with them.
+  char* aligned = const_cast<char*>(raw.data()) - distance;
+  const std::string displaced(aligned, distance);
+  std::memmove(aligned, raw.data(), raw.size());
+  displaced.copy(aligned + raw.size(), distance);
+  const auto offset = static_cast<std::size_t>(reinterpret_cast<std::byte*>(aligned) - file_.bytes.data());
+  shifts_.push_back({.offset = offset, .size = raw.size() + distance, .distance = distance});
+  return Constant::from(type, aligned, count, file_.owner);
 }
 
 TensorInfo read_declaration(const recurra_wire_Declaration* declaration) {

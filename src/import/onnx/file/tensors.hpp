@@ -12,16 +12,18 @@ namespace recurra::onnx {
 /// Reads the tensors that a model stores, in the file or beside it. A type that the engine lacks goes to `refusals`.
 class TensorReader {
  public:
-  TensorReader(const ModelBytes& file, Refusals& refusals) : file_(file), refusals_(refusals) {}
+  TensorReader(const ModelBytes& file, std::vector<Shift>& shifts, Refusals& refusals)
+      : file_(file), shifts_(shifts), refusals_(refusals) {}
 
   /// A tensor is read once, however often the function that holds it is called.
   const Literal& read(const recurra_wire_Tensor* tensor);
 
  private:
   Literal read_anew(const recurra_wire_Tensor* tensor);
-  ConstantPtr read_raw(std::string_view raw, DataType type, std::int64_t count) const;
+  ConstantPtr read_raw(std::string_view raw, DataType type, std::int64_t count);
 
   const ModelBytes& file_;
+  std::vector<Shift>& shifts_;
   Refusals& refusals_;
   std::unordered_map<const recurra_wire_Tensor*, Literal> literals_;
 };
