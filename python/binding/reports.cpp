@@ -2,6 +2,7 @@
 
 #include "bindings.hpp"
 #include "conversion.hpp"
+#include "recurra/counters.hpp"
 
 namespace recurra::python {
 namespace {
@@ -115,6 +116,7 @@ nb::dict to_dict(const PlanReport& report) {
 
 void bind_reports(nb::module_& module) {
   module.def("devices", [] { return to_python(without_gil(devices)); });
+  module.def("gpu_counters", [] { return to_python(gpu_counters()); });
   module.def("set_tuning_listener", listen_to_tuning, nb::arg("listener").none());
   module.def("supported_operators", [](nb::handle format) { return to_python(supported_operators(to_name(format))); });
 

@@ -20,7 +20,7 @@ from recurra._onnxruntime import (
     set_default_logger_severity,
     set_default_logger_verbosity,
 )
-from recurra._recurra import Bound, supported_operators
+from recurra._recurra import Bound, gpu_counters, supported_operators
 from recurra._reports import CacheReport, Device, Launch, ModelMetadata, NodeArg, PlanReport, devices
 from recurra._session import InferenceSession
 
@@ -45,6 +45,7 @@ __all__ = [
     "get_all_providers",
     "get_available_providers",
     "get_device",
+    "gpu_counters",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
     "supported_operators",

@@ -7,10 +7,10 @@
 #include <numeric>
 #include <thread>
 
-#include "gpu/device/counters.hpp"
 #include "gpu/device/device.hpp"
 #include "gpu/gpu_backend.hpp"
 #include "graph/text.hpp"
+#include "recurra/counters.hpp"
 
 // One suite for the device interface, on each API and each means of completion.
 
@@ -93,7 +93,7 @@ class DeviceTest : public testing::TestWithParam<std::pair<std::string, std::str
     second = device->allocate(kBytes, Memory::Device);
     std::iota(as<std::uint32_t>(upload), as<std::uint32_t>(upload) + kWords, 0);
   }
-  void TearDown() override { EXPECT_EQ(counters().at("validation_messages"), 0); }
+  void TearDown() override { EXPECT_EQ(gpu_counters().at("validation_messages"), 0); }
 
   static std::shared_ptr<Device> open(std::string_view more_settings) {
     setenv("RECURRA_DEBUG", text("{},{}", GetParam().second, more_settings).c_str(), 1);

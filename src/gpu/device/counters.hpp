@@ -1,11 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <string>
 
 namespace recurra::gpu {
 
+/// What gpu_counters() reports.
 enum class Counter : std::uint8_t {
   KernelsCompiled,     // From source.
   KernelsLoaded,       // From the disk cache.
@@ -15,8 +14,5 @@ enum class Counter : std::uint8_t {
 };
 
 void add_to_counter(Counter counter, std::int64_t amount = 1);
-
-/// Totals for the process, for tests and diagnosis: "kernels_compiled", "kernels_loaded" and so on.
-std::map<std::string, std::int64_t> counters();
 
 }  // namespace recurra::gpu

@@ -14,8 +14,8 @@ struct PhysicalDevice {
   std::string name;
   AdapterKind kind = AdapterKind::Integrated;
   Capabilities capabilities;
-  /// The compiler option for the first OpenCL C in which the device's subgroup functions exist.
-  const char* subgroup_language = "-cl-std=CL1.2";
+  /// The compiler option for a newer OpenCL C than the default, 1.2, where subgroup functions need one.
+  const char* subgroup_language = "";
 };
 
 /// Those with OpenCL 1.2, a compiler, 64-bit integers and the host's byte order.

@@ -27,7 +27,7 @@ Program::Program(const Context& context, const KernelSource& source, Owned<cl_pr
     : Kernel(source), program_(std::move(program)) {
   const PhysicalDevice& device = context.device;
   // Some drivers print warnings on the application's standard error.
-  const std::string options = text("-w {}", source.uses_subgroups ? device.subgroup_language : "-cl-std=CL1.2");
+  const std::string options = text("-w {}", source.uses_subgroups ? device.subgroup_language : "");
   const cl_int status = cl().clBuildProgram(program_.get(), 1, &device.handle, options.c_str(), nullptr, nullptr);
   if (status == CL_SUCCESS) return;
   fail("the kernel {} did not compile as OpenCL C (error {}):\n{}", name, status,
