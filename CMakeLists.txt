@@ -1,8 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(recurra VERSION 0.1.0 LANGUAGES C CXX)
+project(recurra VERSION 0.1.0 DESCRIPTION "Inference for recurrent neural networks" LANGUAGES C CXX)
 
 option(RECURRA_PYTHON "Build the Python extension" ON)
 option(RECURRA_TESTS "Build the C++ tests" OFF)
+option(RECURRA_FEW_TARGETS "Build the CPU kernels for one instruction set only (AVX2 on x86), to save time" OFF)
+set(RECURRA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -17,7 +19,12 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
-find_package(fmt REQUIRED)
+if(RECURRA_SANITIZE)
+  add_compile_options(-fsanitize=${RECURRA_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${RECURRA_SANITIZE})
+endif()
+
+include(cmake/libraries.cmake)
 find_package(Threads REQUIRED)
 
 # recurra_component(name [library...]) builds the sources under the current folder as recurra_<name>.
@@ -44,9 +51,17 @@ add_library(recurra::recurra ALIAS recurra)
 target_link_libraries(recurra PRIVATE ${components})
 target_include_directories(recurra PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(recurra PUBLIC cxx_std_20)
+if(LINUX OR ANDROID)
+  target_link_options(recurra PRIVATE LINKER:--as-needed LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()
 
 if(RECURRA_PYTHON)
   add_subdirectory(python)
+endif()
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+else()
+  include(cmake/install.cmake)
 endif()
 if(RECURRA_TESTS)
   enable_testing()

@@ -9,9 +9,8 @@ target_link_libraries(_recurra PRIVATE recurra Python::NumPy)
 # For runtime/stack_vector.hpp. All else comes through the public interface.
 target_include_directories(_recurra PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
-if(SKBUILD)
-  set_target_properties(_recurra PROPERTIES INSTALL_RPATH "$ORIGIN")
-  install(TARGETS _recurra LIBRARY DESTINATION recurra COMPONENT python)
-else()
-  set_target_properties(_recurra PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/recurra)
+# Outside a wheel the extension goes straight into the package, so that the checkout can be imported.
+if(NOT SKBUILD)
+  set(RECURRA_PACKAGE_DIR ${CMAKE_CURRENT_SOURCE_DIR}/recurra CACHE PATH "Where the extension is written")
+  set_target_properties(_recurra PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${RECURRA_PACKAGE_DIR})
 endif()

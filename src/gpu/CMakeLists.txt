@@ -1,9 +1,3 @@
-find_package(glslang CONFIG REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(OpenCLHeaders REQUIRED)
-find_package(VulkanHeaders REQUIRED)
-find_path(VMA_INCLUDE_DIR vk_mem_alloc.h PATH_SUFFIXES vma REQUIRED)
-
 # Only headers come from Vulkan and OpenCL: their loaders are opened at run time.
 recurra_component(gpu glslang::glslang glslang::glslang-default-resource-limits nlohmann_json::nlohmann_json
   OpenCL::Headers Vulkan::Headers ${CMAKE_DL_LIBS})
