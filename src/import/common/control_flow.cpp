@@ -53,9 +53,10 @@ std::int64_t count_leading_true(Builder& builder, std::vector<Value> flags) {
 
 }  // namespace
 
-void TraceBudget::spend() {
-  if (++spent_ > kMaxOperators) fail("unrolling the model takes more than the limit of {} operators", kMaxOperators);
-  if (spent_ % kOperatorsBetweenPolls == 0) poll_interrupt();
+void TraceBudget::spend(std::int64_t operators) {
+  spent_ += operators;
+  if (spent_ > kMaxOperators) fail("unrolling the model takes more than the limit of {} operators", kMaxOperators);
+  if (spent_ % kOperatorsBetweenPolls < operators) poll_interrupt();
 }
 
 bool read_condition(Builder& builder, const Value& condition) {

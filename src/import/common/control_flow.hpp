@@ -14,7 +14,7 @@ namespace recurra {
 /// Bounds one trace, however its loops nest. Spend once for each operator that is lowered and each trip of a loop.
 class TraceBudget {
  public:
-  void spend();
+  void spend(std::int64_t operators = 1);
 
  private:
   std::int64_t spent_ = 0;

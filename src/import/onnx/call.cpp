@@ -147,6 +147,6 @@ Items Call::run(const Block& block, Items inputs) const {
   return outputs;
 }
 
-void Call::spend() const { tracer_.budget().spend(); }
+void Call::spend(std::int64_t operators) const { tracer_.budget().spend(operators); }
 
 }  // namespace recurra::onnx

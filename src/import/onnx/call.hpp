@@ -59,8 +59,8 @@ class Call {
 
   /// Lowers a nested graph.
   Items run(const Block& block, Items inputs) const;
-  /// Counts a piece of work against the trace's limit, for a lowering that repeats it as often as a size says.
-  void spend() const;
+  /// Counts work against the trace's limit, for a lowering that does as much as a size says.
+  void spend(std::int64_t operators) const;
 
   Builder& builder;
 

@@ -18,11 +18,14 @@ using Registry = std::map<std::string_view, const Operator*>;
 const Registry& registry() {
   static const Registry by_name = [] {
     Registry all;
-    for (const Operators family :
-         {activation_operators(), arithmetic_operators(), control_operators(), convolution_operators(),
-          creation_operators(), indexing_operators(), normalization_operators(), pooling_operators(),
-          product_operators(), quantization_operators(), recurrent_operators(), reduction_operators(),
-          shape_operators(), transcendental_operators()}) {
+    for (const Operators family : {activation_operators(),     arithmetic_operators(),    attention_operators(),
+                                   control_operators(),        convolution_operators(),   creation_operators(),
+                                   data_dependent_operators(), indexing_operators(),      linear_attention_operators(),
+                                   loss_operators(),           normalization_operators(), packing_operators(),
+                                   pooling_operators(),        product_operators(),       quantization_operators(),
+                                   recurrent_operators(),      reduction_operators(),     resize_operators(),
+                                   sampling_operators(),       sequence_operators(),      shape_operators(),
+                                   signal_operators(),         transcendental_operators()}) {
       for (const Operator& op : family) all[op.name] = &op;
     }
     return all;
