@@ -28,10 +28,15 @@ class NamedOutputs final : public OutputAllocator {
   }
 
   nb::list to_list() const {
-    const std::size_t count = order_.empty() ? arrays_.size() : order_.size();
     nb::list list;
-    for (std::size_t item = 0; item < count; ++item)
-      list.append(to_numpy(arrays_[order_.empty() ? item : order_[item]]));
+    if (order_.empty()) {
+      for (const Array& array : arrays_) list.append(to_numpy(array));
+    }
+    for (auto output = order_.begin(); output != order_.end(); ++output) {
+      const Array& array = arrays_[*output];
+      const bool is_repeat = std::find(order_.begin(), output, *output) != output;
+      list.append(to_numpy(is_repeat ? Array(array.type(), array.shape(), array.data()) : array));
+    }
     return list;
   }
 

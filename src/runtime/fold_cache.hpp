@@ -16,6 +16,7 @@ class FoldCache {
  public:
   explicit FoldCache(std::int64_t byte_limit) : byte_limit_(byte_limit) {}
 
+  /// `graph` is as a Builder makes it, not fused.
   std::vector<ConstantPtr> fold(const Graph& graph);
 
  private:
