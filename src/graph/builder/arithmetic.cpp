@@ -26,11 +26,12 @@ bool is_scalar(Recorder& recorder, const Value& value, double number) {
 /// The operand that a binary op passes on bit for bit, if any. For floats x + 0 is not one: it changes -0.
 const Value* unchanged_operand(Recorder& recorder, ScalarOp op, const Value& a, const Value& b) {
   const bool commutes = op == ScalarOp::Mul || op == ScalarOp::Add || op == ScalarOp::BitOr || op == ScalarOp::BitAnd;
+  if (op == ScalarOp::Sub) return scalar_bits(recorder.graph(), recorder.resolve(b)) == 0 ? &a : nullptr;
   double neutral = 0;
   if (op == ScalarOp::Mul || op == ScalarOp::Div || op == ScalarOp::Pow ||
       (op == ScalarOp::BitAnd && a.type == DataType::Bool)) {
     neutral = 1;
-  } else if (is_float(a.type) || (op != ScalarOp::Add && op != ScalarOp::Sub && op != ScalarOp::BitOr)) {
+  } else if (is_float(a.type) || (op != ScalarOp::Add && op != ScalarOp::BitOr)) {
     return nullptr;
   }
   if (is_scalar(recorder, b, neutral)) return &a;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "graph/builder.hpp"
 
 // Elementwise arithmetic with NumPy's broadcasting. Each is a few calls of Builder::apply, which fusion joins again.
@@ -11,8 +13,10 @@ struct Argument {
   Argument(Value given) : value(std::move(given)) {}  // NOLINT(google-explicit-constructor)
   Argument(double given) : number(given) {}           // NOLINT(google-explicit-constructor)
 
+  bool is_absent() const { return !value && !number; }
+
   Value value;
-  double number = 0;
+  std::optional<double> number;
 };
 
 /// Builder::apply for two arguments, of which at least one is a Value.
