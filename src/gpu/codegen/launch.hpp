@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -26,15 +27,20 @@ using IndexRanks = std::vector<int>;
 ///   NAME_load(offset)
 ///   NAME_load4(offset)               F32 only: that element and the next three in memory; offset is a multiple of 4
 ///   NAME_VECTOR_K                    1 if index K, in fours from a multiple of 4, can go through load4, else 0
+/// An absent value loads zeros.
 struct Loader {
   std::string name;
   Value value;
   IndexRanks indices;
+  bool written = false;  ///< Also gives NAME_put(offset, value), and NAME_put4 as load4.
+
+  bool operator==(const Loader&) const = default;
 };
 
 /// Gives the kernel:
 ///   NAME_store(i, j, ..., result)    applies the epilogue and stores
 ///   NAME_store4(i, j, ..., results)  F32 results for four of the last index, from a multiple of 4; all in range
+/// An absent value ignores stores.
 struct Storer {
   std::string name;
   Value value;
@@ -44,6 +50,30 @@ struct Storer {
   Element result = Element::F32;
   /// The kernel promises to use only store4 when the last index's size is a multiple of 4, which images need.
   bool in_fours = false;
+
+  bool operator==(const Storer&) const = default;
+};
+
+/// An expression over views of one shape. NAME_apply(i, j, ...) stores its results, or without outputs returns the one.
+struct Formula {
+  std::string name;
+  std::vector<Value> inputs;
+  Expression expression;
+  std::vector<Value> outputs;
+  IndexRanks indices;
+  /// With an index here, a call covers four of that index from a multiple of 4, and NAME_WIDTH is 4, not 1. Those past
+  /// the end repeat the last. A returned result must then be F32.
+  std::optional<int> in_fours;
+
+  bool operator==(const Formula&) const = default;
+};
+
+/// Gives NAME(F), which is F(member) for each member: how a kernel goes through a varying number of accessors.
+struct NameList {
+  std::string name;
+  std::vector<std::string> members;
+
+  bool operator==(const NameList&) const = default;
 };
 
 /// F32 matrices of which the kernel picks one at run time. An absent one loads zeros and ignores stores.
@@ -52,6 +82,8 @@ struct MatrixList {
   std::string name;
   std::vector<Value> values;
   bool written = false;
+
+  bool operator==(const MatrixList&) const = default;
 };
 
 enum class Access : std::uint8_t {
@@ -67,27 +99,33 @@ struct RawBuffer {
   std::string name;
   Value value;
   Access access = Access::Read;
+
+  bool operator==(const RawBuffer&) const = default;
 };
 
 struct SharedArray {
   std::string name;
-  std::string_view type;  ///< "float", "float4", "uint", "uint4".
+  std::string_view type;  ///< Any of the dialect's, such as "float4".
   std::int64_t count = 0;
+
+  bool operator==(const SharedArray&) const = default;
 };
 
 /// What report_failure(kind, value, position) takes. Any report makes failure_reported() true for the whole run.
 enum class Failure : std::uint8_t { None, Stall, BadIndex, BadLength };
 
 struct Launch {
-  std::vector<std::string_view> files;  ///< Under src/, in order. The last has the entry point.
-  int threads = 64;                     ///< THREADS in the kernel.
-  std::array<std::int64_t, 3> groups = {1, 1, 1};
+  std::vector<std::string_view> files;             ///< Under src/, in order. The last has the entry point.
+  int threads = 64;                                ///< THREADS in the kernel.
+  std::array<std::int64_t, 3> groups = {1, 1, 1};  ///< A grid past the device's limits takes several dispatches.
 
   std::vector<std::pair<std::string, std::int64_t>> constants;   ///< Macros.
   std::vector<std::pair<std::string, float>> float_constants;    ///< Macros, exact to the bit.
   std::vector<std::pair<std::string, std::uint32_t>> arguments;  ///< Read at run time, as `uint`s of those names.
   std::vector<Loader> loaders;
   std::vector<Storer> storers;
+  std::vector<Formula> formulas;
+  std::vector<NameList> name_lists;
   std::vector<MatrixList> matrix_lists;
   std::vector<RawBuffer> buffers;
   std::vector<SharedArray> shared;

@@ -9,6 +9,22 @@ LANGUAGE_FUNCTIONS
 #define write_word2(name, i, value) name##_words2[i] = (value)
 #define write_word4(name, i, value) name##_words4[i] = (value)
 
+// An image holds element e in texel e / 4, and 2^IMAGE_ROW_SHIFT texels in a row.
+#define TEXEL_X(element) (((element) >> 2) & ((1u << IMAGE_ROW_SHIFT) - 1u))
+#define TEXEL_Y(element) ((element) >> (2 + IMAGE_ROW_SHIFT))
+#define read_image4(image, element) read_texel(image, TEXEL_X(element), TEXEL_Y(element))
+#define read_image(image, element) texel_lane(read_image4(image, element), (element) & 3u)
+#define write_image4(image, element, texel) write_texel(image, TEXEL_X(element), TEXEL_Y(element), texel)
+
+#if SPLITS_GRID
+#define group_along(axis) (group_in_dispatch(axis) + ARGUMENT(FIRST_GROUP_ARGUMENT + axis))
+#else
+#define group_along(axis) group_in_dispatch(axis)
+#endif
+#define group_x group_along(0)
+#define group_y group_along(1)
+#define group_z group_along(2)
+
 #define FAILURE_STALL 1
 #define FAILURE_BAD_INDEX 2
 #define FAILURE_BAD_LENGTH 3

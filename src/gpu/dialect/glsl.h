@@ -37,6 +37,9 @@
 #define pack_half2(pair) packHalf2x16(vec2(BEFORE_HALF((pair).x), BEFORE_HALF((pair).y)))
 #define unpack_half2 unpackHalf2x16
 
+// Software drivers divide exactly, and their fma may round twice.
+#define REFINES_QUOTIENTS (1 - IS_SOFTWARE)
+
 #define fabs abs
 #define rint roundEven
 #define clz(x) uint(31 - findMSB(x))
@@ -53,15 +56,14 @@
 #define PASS
 
 #define local_id gl_LocalInvocationID.x
-#define group_x gl_WorkGroupID.x
-#define group_y gl_WorkGroupID.y
-#define group_z gl_WorkGroupID.z
+#define group_in_dispatch(axis) gl_WorkGroupID[axis]
 #define group_barrier() barrier()
 #define group_memory_barrier() (groupMemoryBarrier(), barrier())
 #if HAS_SUBGROUPS
 #define shuffle_xor(value, mask) subgroupShuffleXor(value, uint(mask))
 #endif
 
+#define ARGUMENT(k) argument_words[(k) / 4][(k) % 4]
 #define write_half(name, i, value) name##_halves[i] = float16_t(BEFORE_HALF(value))
 #define compare_and_swap(word, expected, desired) atomicCompSwap(word, expected, desired)
 #define read_texel(image, x, y) texelFetch(image, ivec2(x, y), 0)

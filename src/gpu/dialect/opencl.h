@@ -8,6 +8,8 @@
 #define TO_INT(x) ((int)(x))
 #define TO_UINT(x) ((uint)(x))
 
+#define REFINES_QUOTIENTS 1
+
 #define fast_exp2 native_exp2
 #define fast_log2 native_log2
 #define fast_reciprocal native_recip
@@ -20,12 +22,11 @@
 #define LANGUAGE_FUNCTIONS
 
 #define local_id ((uint)get_local_id(0))
-#define group_x ((uint)get_group_id(0))
-#define group_y ((uint)get_group_id(1))
-#define group_z ((uint)get_group_id(2))
+#define group_in_dispatch(axis) ((uint)get_group_id(axis))
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define group_memory_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
+#define ARGUMENT(k) argument_words[k]
 #define write_half(name, i, value) vstore_half_rte(value, i, (global half*)name##_words)
 #define compare_and_swap(word, expected, desired) atomic_cmpxchg(&(word), expected, desired)
 

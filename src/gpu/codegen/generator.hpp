@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpu/codegen/bindings.hpp"
+
+namespace recurra::gpu {
+
+/// All that is particular to one launch's kernel. Launches with equal keys share a pipeline.
+struct GeneratedKernel {
+  Digest key;
+  std::vector<Binding> bindings;
+  /// The launch's own arguments, then the first group of the dispatch if the grid is split, then the accessors'.
+  std::vector<std::uint32_t> arguments;
+
+  std::string macros;
+  std::vector<std::string_view> preludes;
+  std::string declarations;
+  std::vector<std::string_view> files;
+  int threads = 0;
+  bool uses_subgroups = false;
+
+  /// The parts above, joined for the compiler.
+  KernelSource source() const;
+};
+
+/// Whether a grid takes several dispatches.
+bool splits_grid(const std::array<std::int64_t, 3>& groups, const Capabilities& device);
+
+GeneratedKernel generate(const Launch& launch, const std::vector<Tensor>& tensors, const ImageFlags& images,
+                         const Capabilities& device);
+
+}  // namespace recurra::gpu
