@@ -83,11 +83,19 @@ typedef struct recurra_device_info {
   int32_t is_software;
 } recurra_device_info;
 
+/* An output that is state, and the input that it feeds at the next frame. */
+typedef struct recurra_state_pair {
+  const char* output;
+  const char* input;
+} recurra_state_pair;
+
 typedef struct recurra_device_list recurra_device_list;
 typedef struct recurra_options recurra_options;
 typedef struct recurra_session recurra_session;
 typedef struct recurra_outputs recurra_outputs;
 typedef struct recurra_bound recurra_bound;
+typedef struct recurra_streams recurra_streams;
+typedef struct recurra_saved_state recurra_saved_state;
 
 RECURRA_API const char* recurra_version(void);
 /* The message of this thread's last failure. It is valid until the thread's next failure. */
@@ -156,6 +164,40 @@ RECURRA_API recurra_status recurra_bound_run(recurra_bound* bound);
 RECURRA_API recurra_status recurra_bound_read(recurra_bound* bound, const recurra_buffer* buffer);
 RECURRA_API recurra_status recurra_bound_outputs(recurra_bound* bound, recurra_outputs** outputs);
 RECURRA_API void recurra_bound_free(recurra_bound* bound);
+
+/* Independent streams through a model of one frame, with their state on the device. With null `pairs`, state is the
+ * inputs that are neither constant nor fed at the first call. Streams may outlive their session's handle.
+ *
+ * Row k of each array belongs to stream ids[k], and null `ids` means all streams. Buffers must not overlap feeds.
+ * Calls are serialised, and one that fails changes no state. */
+RECURRA_API recurra_status recurra_session_streams(const recurra_session* session, int64_t count,
+                                                   const recurra_state_pair* pairs, size_t pair_count,
+                                                   recurra_streams** streams);
+/* The id of the device, which is chosen once. */
+RECURRA_API recurra_status recurra_streams_device(recurra_streams* streams, const char** id);
+/* Compiles all that a step needs for such feeds and any number of ids, and advances nothing. */
+RECURRA_API recurra_status recurra_streams_warm(recurra_streams* streams, const recurra_feed* feeds, size_t feed_count);
+/* Advances each stream by a frame. Arrays are [streams, the model's own shape...]. On one CPU thread, once warm, it
+ * makes no allocation and no system call. */
+RECURRA_API recurra_status recurra_streams_step(recurra_streams* streams, const recurra_feed* feeds, size_t feed_count,
+                                                const recurra_buffer* buffers, size_t buffer_count, const int64_t* ids,
+                                                size_t id_count);
+/* Many steps. Arrays are [frames, streams, the model's own shape...], and feeds need their shapes. `lengths` is null
+ * or has one for each row. Past its length a stream keeps its state and gives zeros. */
+RECURRA_API recurra_status recurra_streams_scan(recurra_streams* streams, const recurra_feed* feeds, size_t feed_count,
+                                                const recurra_buffer* buffers, size_t buffer_count, const int64_t* ids,
+                                                size_t id_count, const int64_t* lengths);
+RECURRA_API recurra_status recurra_streams_reset(recurra_streams* streams, const int64_t* ids, size_t id_count);
+/* A copy of the state. Its feeds, [streams, the model's own shape...], are what recurra_streams_set_state() takes. */
+RECURRA_API recurra_status recurra_streams_get_state(recurra_streams* streams, const int64_t* ids, size_t id_count,
+                                                     recurra_saved_state** saved);
+RECURRA_API recurra_status recurra_streams_set_state(recurra_streams* streams, const recurra_feed* state,
+                                                     size_t state_count, const int64_t* ids, size_t id_count);
+RECURRA_API void recurra_streams_free(recurra_streams* streams);
+
+RECURRA_API size_t recurra_saved_state_count(const recurra_saved_state* saved);
+RECURRA_API const recurra_feed* recurra_saved_state_feeds(const recurra_saved_state* saved);
+RECURRA_API void recurra_saved_state_free(recurra_saved_state* saved);
 
 #ifdef __cplusplus
 }

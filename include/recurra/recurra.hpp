@@ -10,6 +10,7 @@
 #include "recurra/reports.hpp"
 #include "recurra/session.hpp"
 #include "recurra/tuning.hpp"
+#include "recurra/streams.hpp"
 #include "recurra/types.hpp"
 
 namespace recurra {

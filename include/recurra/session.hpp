@@ -14,6 +14,7 @@
 #include "recurra/export.h"
 #include "recurra/model.hpp"
 #include "recurra/reports.hpp"
+#include "recurra/streams.hpp"
 #include "recurra/types.hpp"
 
 namespace recurra {
@@ -109,6 +110,10 @@ class RECURRA_API InferenceSession {
   void run(List<Feed> feeds, OutputAllocator& outputs) const;
   /// Copies the feeds.
   Bound bind(List<Feed> feeds) const;
+  /// Streams that start at zero state. Without `state`, it is the inputs that are neither constant nor fed at the
+  /// first call, each of which must match exactly one output by shape and type. A model's variables are state too.
+  Streams streams(std::int64_t count) const;
+  Streams streams(std::int64_t count, const StatePairs& state) const;
   /// Returns the variables that a TFLite model carries between calls to their first values.
   void reset() const;
 

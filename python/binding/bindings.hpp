@@ -11,6 +11,7 @@ namespace recurra::python {
 
 void bind_reports(nanobind::module_& module);
 nanobind::class_<InferenceSession> bind_session(nanobind::module_& module);
+void bind_streams(nanobind::module_& module, nanobind::class_<InferenceSession> session);
 
 /// Calls `work` without the GIL.
 template <class Work>

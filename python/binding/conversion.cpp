@@ -130,6 +130,22 @@ Feeds::Feeds(const LoadedModel& model, nb::handle mapping)
   }
 }
 
+StridedFeeds::StridedFeeds(const LoadedModel& model, nb::handle mapping) {
+  for (const auto [name, value] : to_dict(mapping)) {
+    keepers_.push_back(nb::borrow(name));
+    nb::object& keeper = keepers_.emplace_back(nb::borrow(value));
+    const std::optional<DataType> type = PyArray_Check(value.ptr()) ? type_of(value) : std::nullopt;
+    if (!type || !PyArray_ISNOTSWAPPED(as_array(value))) {
+      feeds_.emplace_back(to_feed(model, to_name(name), value, keeper));
+      continue;
+    }
+    const Shape shape = shape_of(value);
+    const npy_intp* strides = PyArray_STRIDES(as_array(value));
+    feeds_.emplace_back(Feed(to_name(name), *type, PyArray_DATA(as_array(value)), shape.count(), shape),
+                        strides_.emplace_back(strides, strides + shape.size()));
+  }
+}
+
 Destination::Destination(std::string_view name, nb::handle array)
     : array_(array),
       dense_(dense_destination(name, array)),

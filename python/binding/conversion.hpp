@@ -42,6 +42,18 @@ class Feeds {
   StackVector<Feed, 64> feeds_;
 };
 
+/// As Feeds, but NumPy arrays stay where they are whatever their strides, as overlapping frames must.
+class StridedFeeds {
+ public:
+  StridedFeeds(const LoadedModel& model, nb::handle mapping);
+  List<StridedFeed> list() const { return feeds_; }
+
+ private:
+  std::vector<nb::object> keepers_;
+  std::vector<std::vector<std::int64_t>> strides_;
+  std::vector<StridedFeed> feeds_;
+};
+
 /// A caller's NumPy array, to be filled with an output. One of another layout is filled through a dense copy.
 class Destination {
  public:

@@ -51,5 +51,5 @@ NB_MODULE(_recurra, module) {
 
   module.attr("version") = to_str(version());
   bind_reports(module);
-  bind_session(module);
+  bind_streams(module, bind_session(module));
 }

@@ -20,7 +20,7 @@ from recurra._onnxruntime import (
     set_default_logger_severity,
     set_default_logger_verbosity,
 )
-from recurra._recurra import Bound, gpu_counters, supported_operators
+from recurra._recurra import Bound, Streams, gpu_counters, supported_operators
 from recurra._reports import CacheReport, Device, Launch, ModelMetadata, NodeArg, PlanReport, devices
 from recurra._session import InferenceSession
 
@@ -41,6 +41,7 @@ __all__ = [
     "PlanReport",
     "RunOptions",
     "SessionOptions",
+    "Streams",
     "devices",
     "get_all_providers",
     "get_available_providers",

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from recurra import _onnxruntime, _recurra
+from recurra import _onnxruntime, _recurra, _streams
 from recurra._errors import Error
 from recurra._onnxruntime import CPU_PROVIDER, Provider, SessionOptions
 from recurra._reports import CacheReport, Launch, ModelMetadata, NodeArg, PlanReport, to_node_args, to_plan_report
@@ -109,6 +109,14 @@ class InferenceSession(_recurra.Session):
 
     def get_modelmeta(self) -> ModelMetadata:
         return ModelMetadata(**self._model.metadata())
+
+    def streams(self, count: int, state: Mapping[str, str] | None = None) -> _recurra.Streams:
+        """Makes `count` independent streams through a model of one frame, each starting at zero state.
+
+        `state` maps each state output to the input that it feeds. Without it, state is the inputs that are neither
+        constant nor fed at the first call, each of which must match exactly one output by shape and type.
+        """
+        return self._streams(_streams.to_count(count), _streams.to_pairs(state))
 
     def report(self, feeds: Mapping[str, Any]) -> PlanReport:
         """Plans a run without running it, and tells how it would go."""

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "graph/text.hpp"
 #include "runtime/bound_call.hpp"
+#include "runtime/callers_buffers.hpp"
 #include "runtime/engine.hpp"
 
 namespace recurra {
@@ -16,27 +16,6 @@ class NewArrays final : public OutputAllocator {
   }
 
   std::vector<Array> arrays;
-};
-
-class CallersBuffers final : public OutputAllocator {
- public:
-  CallersBuffers(const Engine& engine, std::span<const OutputBuffer> buffers) : buffers_(engine.model->outputs.size()) {
-    buffers_.resize(engine.model->outputs.size());
-    for (const OutputBuffer& buffer : buffers) {
-      const OutputBuffer*& entry = buffers_[engine.signature.output_index(buffer.name)];
-      if (entry != nullptr) fail("output {:?} has two buffers", buffer.name);
-      entry = &buffer;
-    }
-  }
-
-  void* allocate(std::size_t output, DataType type, const Shape& shape) override {
-    if (buffers_[output] == nullptr) return nullptr;
-    check_buffer(*buffers_[output], type, shape);
-    return buffers_[output]->data;
-  }
-
- private:
-  StackVector<const OutputBuffer*> buffers_;
 };
 
 /// A call that has been checked and planned, and has an executable to itself.

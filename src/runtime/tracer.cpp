@@ -1,7 +1,6 @@
 #include "runtime/tracer.hpp"
 
 #include "passes/passes.hpp"
-#include "plan/interrupt.hpp"
 #include "runtime/engine.hpp"
 
 namespace recurra {
@@ -29,12 +28,12 @@ Trace Tracer::trace() {
 }
 
 std::vector<ConstantPtr> Tracer::fold(const Graph& graph) {
-  allow_interrupt();
+  timer_.poll();
   return engine_.folds.fold(graph);
 }
 
 ConstantPtr Tracer::read(Graph probe, bool speculative) {
-  allow_interrupt();
+  timer_.poll();
   if (reads_ == guards_.size()) {
     Tracer folder(engine_);
     auto made = std::make_shared<const Probe>(std::move(probe), slots_, speculative, engine_.devices, folder);
@@ -42,14 +41,6 @@ ConstantPtr Tracer::read(Graph probe, bool speculative) {
     guards_.push_back({std::move(made), std::move(result)});
   }
   return guards_[reads_++].expected;
-}
-
-/// Unrolling a long loop takes a while, and comes here at every trip.
-void Tracer::allow_interrupt() {
-  const auto now = std::chrono::steady_clock::now();
-  if (now - last_poll_ < std::chrono::milliseconds(50)) return;
-  last_poll_ = now;
-  poll_interrupt();
 }
 
 }  // namespace recurra

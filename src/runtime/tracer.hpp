@@ -1,12 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <vector>
 
 #include "graph/builder.hpp"
 #include "runtime/argument.hpp"
 #include "runtime/guard.hpp"
+#include "runtime/interrupt_timer.hpp"
 
 namespace recurra {
 
@@ -34,14 +34,12 @@ class Tracer final : public TraceHost {
   ConstantPtr read(Graph probe, bool speculative) override;
 
  private:
-  void allow_interrupt();
-
   Engine& engine_;
   Arguments arguments_;
   std::vector<std::size_t> slots_;
   std::vector<Guard> guards_;
   std::size_t reads_ = 0;
-  std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
+  InterruptTimer timer_;  ///< Unrolling a long loop takes a while, and folds or reads at every trip.
 };
 
 }  // namespace recurra

@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "graph/layout.hpp"
+
 namespace recurra::streams {
 namespace {
 
@@ -23,15 +25,9 @@ using Origins = std::vector<Origin>;
 
 /// What the view gives for each position, in row-major order.
 Dims addresses(const View& view) {
-  Dims all = {view.offset};
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    Dims finer;
-    finer.reserve(all.size() * view.shape[axis]);
-    for (const std::int64_t start : all) {
-      for (std::int64_t step = 0; step < view.shape[axis]; ++step) finer.push_back(start + step * view.strides[axis]);
-    }
-    all = std::move(finer);
-  }
+  Dims all;
+  all.reserve(view.count());
+  for_each_element(view, [&](std::int64_t element) { all.push_back(element); });
   return all;
 }
 
@@ -176,12 +172,8 @@ std::vector<std::size_t> StateFlow::boxes_under(const Value& state) const {
   const auto link = static_cast<std::size_t>(link_of_[state.tensor]);
   if (owners_.empty()) return {static_cast<std::size_t>(std::ranges::find(boxes_, link, &Box::link) - boxes_.begin())};
 
-  View distinct = state.view;
-  for (int axis = 0; axis < distinct.rank(); ++axis) {
-    if (distinct.strides[axis] == 0) distinct.shape[axis] = 1;
-  }
   std::vector<char> touched(boxes_.size());
-  for (const std::int64_t at : addresses(distinct)) touched[owners_[link][at]] = 1;
+  for (const std::int64_t at : addresses(without_broadcast(state.view))) touched[owners_[link][at]] = 1;
   std::vector<std::size_t> found;
   for (std::size_t box = 0; box < boxes_.size(); ++box) {
     if (touched[box] != 0) found.push_back(box);
