@@ -18,12 +18,15 @@ class Blocks {
     const auto fit = by_size_.lower_bound({bytes, 0, 0});
     if (fit == by_size_.end()) return grow(bytes);
     const auto [size, block, offset] = *fit;
+    // An oversized block holds one oversized tensor at a time, and nothing else.
+    if (size > block_limit_ && bytes <= block_limit_) return grow(bytes);
     remove_gap(by_place_.find({block, offset}));
-    if (size > bytes) add_gap(block, offset + bytes, size - bytes);
+    if (size > bytes && size <= block_limit_) add_gap(block, offset + bytes, size - bytes);
     return {block, offset};
   }
 
   void release(Placement place, std::int64_t bytes) {
+    if (bytes > block_limit_) bytes = sizes_[place.block];
     if (const auto after = by_place_.find({place.block, place.offset + bytes}); after != by_place_.end()) {
       bytes += after->second;
       remove_gap(after);
@@ -45,7 +48,7 @@ class Blocks {
     for (int block = 0; block < std::ssize(sizes_); ++block) {
       const auto tail = gap_ending_at(block, sizes_[block]);
       const std::int64_t offset = tail == by_place_.end() ? sizes_[block] : tail->first.second;
-      if (bytes > block_limit_ - offset) continue;
+      if (sizes_[block] > block_limit_ || bytes > block_limit_ - offset) continue;
       if (tail != by_place_.end()) remove_gap(tail);
       sizes_[block] = offset + bytes;
       return {block, offset};
@@ -62,7 +65,6 @@ class Blocks {
   }
 
   void add_gap(int block, std::int64_t offset, std::int64_t bytes) {
-    if (sizes_[block] > block_limit_) return;  // An oversized block holds its one tensor and no other.
     by_place_[{block, offset}] = bytes;
     by_size_.emplace(bytes, block, offset);
   }

@@ -38,8 +38,9 @@ std::vector<Origins> trace_copies(const Graph& frame, std::span<const StateLink>
   std::vector<const Node*> copies;
   for (auto node = frame.nodes.rbegin(); node != frame.nodes.rend(); ++node) {
     if (!std::holds_alternative<Copy>(node->primitive)) continue;
-    const Value& output = node->outputs[0];
-    if (feeds_state[output.tensor] == 0 || frame.tensor(output).count > kMostElements) continue;
+    const auto is_needed = [&](const Value& output) { return feeds_state[output.tensor] != 0; };
+    const auto is_large = [&](const Value& output) { return frame.tensor(output).count > kMostElements; };
+    if (std::ranges::none_of(node->outputs, is_needed) || std::ranges::any_of(node->outputs, is_large)) continue;
     copies.push_back(&*node);
     for (const Value& input : node->inputs) feeds_state[input.tensor] = 1;
   }

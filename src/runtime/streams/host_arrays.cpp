@@ -1,6 +1,7 @@
 #include "runtime/streams/host_arrays.hpp"
 
 #include <cstring>
+#include <utility>
 
 namespace recurra::streams {
 namespace {

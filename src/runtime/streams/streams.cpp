@@ -26,11 +26,11 @@ class NewNamedArrays final : public OutputAllocator {
 }  // namespace
 
 Streams InferenceSession::streams(std::int64_t count) const {
-  return Streams(std::make_unique<streams::StreamSet>(engine_, std::ssize(model_.bytes()), count, std::nullopt));
+  return Streams(std::make_unique<streams::StreamSet>(engine_, std::ssize(model_.bytes_), count, std::nullopt));
 }
 
 Streams InferenceSession::streams(std::int64_t count, const StatePairs& state) const {
-  return Streams(std::make_unique<streams::StreamSet>(engine_, std::ssize(model_.bytes()), count, state));
+  return Streams(std::make_unique<streams::StreamSet>(engine_, std::ssize(model_.bytes_), count, state));
 }
 
 Streams::Streams(std::unique_ptr<streams::StreamSet> set) : set_(std::move(set)) {}
