@@ -9,6 +9,7 @@
 #include "graph/views.hpp"
 #include "passes/passes.hpp"
 #include "plan/arena.hpp"
+#include "recurra/error.hpp"
 
 namespace recurra {
 namespace {
