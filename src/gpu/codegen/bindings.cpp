@@ -53,7 +53,8 @@ std::vector<Binding> bindings_of(const Launch& launch, const std::vector<Tensor>
     found->range = joined(found->range, range);
     if (operand.written) found->access = Access::Write;
   }
-  if (launch.reports_failures) bindings.push_back({"mailbox", kNoTensor, {}, Access::Exchange, false, true});
+  if (launch.reports_failures)
+    bindings.push_back({"mailbox", kNoTensor, {0, kMailboxBytes}, Access::Exchange, false, true});
   return bindings;
 }
 

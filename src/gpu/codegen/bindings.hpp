@@ -13,6 +13,8 @@ inline bool is_image(const ImageFlags& images, TensorId tensor) {
   return static_cast<std::size_t>(tensor) < images.size() && images[tensor];
 }
 
+constexpr std::int64_t kMailboxBytes = 32;
+
 /// One buffer or image of a kernel. It says nothing of where the tensor lies, so a kernel serves any arena.
 struct Binding {
   std::string name;

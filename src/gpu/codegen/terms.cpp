@@ -67,9 +67,12 @@ std::vector<std::string_view> math_files(const Launch& launch) {
   for (const Formula& formula : launch.formulas) note(formula.expression);
 
   std::vector<std::string_view> files;
-  if (arithmetic) files.emplace_back("gpu/kernels/math/floats.h");
-  if (arithmetic && integers) files.emplace_back("gpu/kernels/math/integers.h");
-  if (transcendental) files.emplace_back("gpu/kernels/math/transcendental.h");
+  const auto add = [&](std::string_view file, bool is_needed) {
+    if (is_needed || std::ranges::find(launch.files, file) != launch.files.end()) files.push_back(file);
+  };
+  add("gpu/kernels/math/floats.h", arithmetic);
+  add("gpu/kernels/math/integers.h", arithmetic && integers);
+  add("gpu/kernels/math/transcendental.h", transcendental);
   return files;
 }
 

@@ -13,7 +13,7 @@ namespace recurra::gpu {
 void write_terms(HeaderWriter& writer, const Expression& expression, std::span<const std::string> operands,
                  std::string_view result);
 
-/// The files of kernels/math/ that a launch's expressions need, in order.
+/// The files of kernels/math/ that a launch lists or its expressions need, in order.
 std::vector<std::string_view> math_files(const Launch& launch);
 
 /// Passes one operand on.

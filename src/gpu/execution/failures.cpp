@@ -3,6 +3,7 @@
 #include <mutex>
 #include <set>
 
+#include "cpu/step.hpp"
 #include "graph/text.hpp"
 
 namespace recurra::gpu {
@@ -15,8 +16,7 @@ std::set<std::string> stalled_devices;
 
 FailureSite failure_site(const Node& node) {
   const bool has_steps = std::holds_alternative<Recurrence>(node.primitive);
-  return {node.origins.empty() ? std::string(primitive_name(node.primitive)) : text("node '{}'", node.origins[0]),
-          has_steps ? node.inputs[Recurrence::kX].shape()[0] : 0};
+  return {cpu::node_label(node), has_steps ? node.inputs[Recurrence::kX].shape()[0] : 0};
 }
 
 void raise_failure(const FailureReport& report, const FailureSite& site) {

@@ -8,7 +8,7 @@
 namespace recurra::gpu {
 namespace {
 
-constexpr std::int64_t kMailboxBytes = padded_bytes(sizeof(FailureReport));
+static_assert(sizeof(FailureReport) <= kMailboxBytes);
 
 // "image, buffer -> image"
 std::string storage_of(std::span<const Binding> bindings) {
@@ -56,7 +56,7 @@ class Program::Writer {
       submission_us_ = 0;
     }
     Submission& submission = program_.submissions_.back();
-    const bool must_wait = hazards_.needs_barrier(touches_of(step, commits)) || !overlaps_;
+    const bool must_wait = hazards_.needs_barrier(touches_of(step)) || !overlaps_;
     if (must_wait && !submission.commands.empty()) submission.commands.emplace_back(Barrier{});
     const std::size_t before = submission.commands.size();
     step.launch < 0 ? add_fill(step, submission.commands) : add_launch(step, submission.commands);
@@ -86,16 +86,12 @@ class Program::Writer {
     return {step.filled.view.offset * size, (step.filled.view.offset + step.filled.count()) * size};
   }
 
-  std::span<const Touch> touches_of(const Step& step, bool commits) {
+  // The mailbox counts too, so state is written only after all that can fail has finished.
+  std::span<const Touch> touches_of(const Step& step) {
     touches_.clear();
     if (step.launch < 0) touches_.push_back(touch_of(location(step.filled.tensor), filled_range(step), true));
     for (const Binding& binding : bindings(step)) {
-      if (binding.tensor != kNoTensor) {
-        touches_.push_back(touch_of(location(binding.tensor), binding.range, binding.written()));
-      } else if (!commits || !is_committing_) {
-        // Reports are atomic, so reporters need no order. But state is written only after all of them have finished.
-        touches_.push_back(touch_of(program_.mailbox_, {0, kMailboxBytes}, commits));
-      }
+      touches_.push_back(touch_of(location(binding.tensor), binding.range, binding.written()));
     }
     return touches_;
   }
@@ -109,8 +105,7 @@ class Program::Writer {
     std::ranges::copy(step.arguments, dispatch.arguments.begin());
     dispatch.bindings.reserve(bindings(step).size());
     for (const Binding& binding : bindings(step)) {
-      dispatch.bindings.push_back(binding.tensor == kNoTensor ? program_.mailbox_.range({0, kMailboxBytes})
-                                                              : location(binding.tensor).bind(binding));
+      dispatch.bindings.push_back(location(binding.tensor).bind(binding));
     }
     add_dispatches(std::move(dispatch), step.groups, step.arguments.size(), plan_.target.device, commands);
   }
