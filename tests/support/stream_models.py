@@ -93,7 +93,9 @@ def packed_stack(outputs=("y",)):
         nodes += [node("Unsqueeze", [f"{part}n{layer}", "n3"], [f"{part}u{layer}"]) for part in "hc"]
         nodes.append(node("Concat", [f"hu{layer}", f"cu{layer}"], [f"sn{layer}"], axis=3))
     nodes += [node("Concat", ["sn0", "sn1"], ["s_out"], axis=0), node("MatMul", ["hn1", "last"], ["y"])]
-    weights = _cell_weights("l0", 4, 4, 5) | _cell_weights("l1", 4, 5, 5) | {"first": _dense(6, 4), "last": _dense(5, 3)}
+    weights = (
+        _cell_weights("l0", 4, 4, 5) | _cell_weights("l1", 4, 5, 5) | {"first": _dense(6, 4), "last": _dense(5, 3)}
+    )
     return _model(nodes, (1, 1, 6), {"s": (2, 1, 5, 2)}, weights, outputs)
 
 
@@ -187,7 +189,10 @@ def ring_buffer():
 def _branch(condition):
     rise = make_graph([node("Add", ["level", "x"], ["risen"])], [], ["risen"])
     fall = make_graph([node("Mul", ["level", "half"], ["fallen"])], [], ["fallen"])
-    return [node("If", [condition], ["level_out"], then_branch=rise, else_branch=fall), node("Neg", ["level_out"], ["y"])]
+    return [
+        node("If", [condition], ["level_out"], then_branch=rise, else_branch=fall),
+        node("Neg", ["level_out"], ["y"]),
+    ]
 
 
 def branch_on_state():
@@ -208,7 +213,9 @@ def lookup():
         node("Sum", ["total", "row", "x"], ["total_out"]),
         node("Neg", ["total_out"], ["y"]),
     ]
-    return _model(nodes, (1, 3), {"total": (1, 3)}, {"table": _dense(4, 3)}, more_inputs={"token": np.zeros(1, np.int64)})
+    return _model(
+        nodes, (1, 3), {"total": (1, 3)}, {"table": _dense(4, 3)}, more_inputs={"token": np.zeros(1, np.int64)}
+    )
 
 
 def stateless():

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -44,9 +45,14 @@ class ScanWriter {
  private:
   const Value& state_of(std::size_t link) const { return plan_.frame.inputs[plan_.links[link].input]; }
 
+  const Rows& place_of(const Box& box) const {
+    const auto found = further_lanes_.find({box.source, box.lane});
+    return found == further_lanes_.end() ? places_[box.source] : found->second;
+  }
+
   /// Where a box's elements are in its source's place, for the first row of the first frame.
   View source_view(const Box& box) const {
-    const std::int64_t frame_stride = rows_ * places_[box.source].stride;
+    const std::int64_t frame_stride = rows_ * place_of(box).stride;
     View view = box.index;
     view.offset -= box.delay.offset * frame_stride;
     for (int axis = 0; axis < view.rank(); ++axis) view.strides[axis] -= box.delay.strides[axis] * frame_stride;
@@ -54,27 +60,35 @@ class ScanWriter {
   }
 
   Value box_at(const Box& box, std::int64_t frame, std::int64_t count) const {
-    return places_[box.source].from(frame * rows_).lift(state_of(box.link).type, source_view(box), count);
+    return place_of(box).from(frame * rows_).lift(state_of(box.link).type, source_view(box), count);
   }
 
-  /// Copies whole instances of one of the frame's tensors.
-  void copy_rows(TensorId tensor, const Rows& from, const Rows& to, std::int64_t count) {
+  /// Copies `count` rows of a tensor into each of its timelines, from `frame` on.
+  void record(TensorId tensor, const Rows& computed, std::int64_t frame, std::int64_t count) {
     const Tensor& original = plan_.frame.tensors[tensor];
     const DataType integer = original.element == Element::I64 ? DataType::Int64 : DataType::Int32;
     const DataType type = original.element == Element::F32 ? DataType::Float32 : integer;
     const View whole = View::dense({original.count});
-    assembler_.copy(from.lift(type, whole, count), to.lift(type, whole, count));
+    const auto copy_to = [&](const Rows& timeline) {
+      assembler_.copy(computed.lift(type, whole, count), timeline.from(frame * rows_).lift(type, whole, count));
+    };
+    copy_to(places_[tensor]);
+    const auto end = further_lanes_.lower_bound({tensor + 1, 0});
+    for (auto lane = further_lanes_.lower_bound({tensor, 0}); lane != end; ++lane) copy_to(lane->second);
   }
 
   /// Gives a tensor room for every frame, after its history.
   void open_timeline(TensorId tensor) {
     const Tensor& original = plan_.frame.tensors[tensor];
     const std::int64_t history = plan_.history[tensor];
-    places_[tensor] =
-        assembler_.allocate(original.element, original.count, (history + frames_) * rows_).from(history * rows_);
+    const auto allocate = [&] {
+      return assembler_.allocate(original.element, original.count, (history + frames_) * rows_).from(history * rows_);
+    };
+    places_[tensor] = allocate();
     if (history == 0) return;
     for (const Box& box : plan_.flow.boxes()) {
       if (box.source != tensor) continue;
+      if (box.lane > 0 && !further_lanes_.contains({tensor, box.lane})) further_lanes_[{tensor, box.lane}] = allocate();
       const Value& state = state_of(box.link);
       assembler_.copy(places_[state.tensor].lift(state.type, box.region, rows_), box_at(box, 0, rows_));
     }
@@ -84,7 +98,7 @@ class ScanWriter {
     if (plan_.history[tensor] == 0) return;
     const Rows computed = places_[tensor];
     open_timeline(tensor);
-    copy_rows(tensor, computed, places_[tensor], frames_ * rows_);
+    record(tensor, computed, 0, frames_ * rows_);
   }
 
   /// `count` rows of a view of state, from the first row of `frame`.
@@ -94,7 +108,7 @@ class ScanWriter {
     if (touched.empty()) return places_[state.tensor].lift(state, count);
     if (const Box& box = boxes[touched[0]]; touched.size() == 1) {
       if (const std::optional<View> view = rebase(state.view, box.region, source_view(box))) {
-        return places_[box.source].from(frame * rows_).lift(state.type, *view, count);
+        return place_of(box).from(frame * rows_).lift(state.type, *view, count);
       }
     }
     Extent span{std::numeric_limits<std::int64_t>::max(), 0};
@@ -180,7 +194,7 @@ class ScanWriter {
     }
     lift_node(assembler_, node, std::move(inputs), rows_, one_frame_);
     for (const TensorId tensor : written_by(node)) {
-      if (leaves_stage_[tensor] != 0) copy_rows(tensor, one_frame_[tensor], places_[tensor].from(frame * rows_), rows_);
+      if (leaves_stage_[tensor] != 0) record(tensor, one_frame_[tensor], frame, rows_);
     }
   }
 
@@ -198,6 +212,7 @@ class ScanWriter {
   std::int64_t rows_;
   Assembler assembler_;
   std::vector<Rows>& places_;  ///< That of a state input holds what the streams start with.
+  std::map<std::pair<TensorId, int>, Rows> further_lanes_;
   std::vector<Rows> one_frame_;
   std::vector<char> leaves_stage_;
 };

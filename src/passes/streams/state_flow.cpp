@@ -13,12 +13,14 @@ namespace {
 // State that is larger, more finely cut, or kept for longer than these allow is taken as one block.
 constexpr std::int64_t kMostElements = std::int64_t{1} << 22;
 constexpr std::size_t kMostBoxes = 256;
+constexpr int kMostLanes = 4;
 constexpr std::int64_t kMostHistory = std::int64_t{1} << 22;
 
 struct Origin {
   TensorId tensor = kNoTensor;
   std::int32_t delay = 0;
   std::int64_t index = 0;
+  int lane = 0;
   auto operator<=>(const Origin&) const = default;
 };
 using Origins = std::vector<Origin>;
@@ -68,6 +70,21 @@ std::vector<Origins> trace_copies(const Graph& frame, std::span<const StateLink>
   return next;
 }
 
+void assign_lanes(std::vector<Origins>& origins, const std::vector<int>& link_of) {
+  std::vector<Origin*> entering;
+  for (Origins& state : origins) {
+    for (Origin& origin : state) {
+      if (link_of[origin.tensor] < 0) entering.push_back(&origin);
+    }
+  }
+  std::ranges::stable_sort(entering, [](const Origin* a, const Origin* b) { return *a < *b; });
+  for (std::size_t at = 1; at < entering.size(); ++at) {
+    const Origin& before = *entering[at - 1];
+    if (entering[at]->tensor == before.tensor && entering[at]->index == before.index)
+      entering[at]->lane = before.lane + 1;
+  }
+}
+
 /// Follows elements that are copied from state to where they entered it. False if one circles for ever.
 bool find_delays(std::vector<Origins>& origins, const std::vector<int>& link_of, std::int64_t elements) {
   std::vector<Origin*> chain;
@@ -88,16 +105,15 @@ bool find_delays(std::vector<Origins>& origins, const std::vector<int>& link_of,
   return true;
 }
 
-/// Whether a short history of each source can hold any state: two elements that always get the same value may
-/// still start out different.
+/// Whether a few short histories of each source can hold any state.
 bool fits_in_histories(const Graph& frame, const std::vector<Origins>& origins) {
   Origins all;
   for (const Origins& state : origins) all.insert(all.end(), state.begin(), state.end());
   std::sort(all.begin(), all.end());
-  const auto is_long = [&](const Origin& origin) {
-    return (origin.delay - 1) * frame.tensors[origin.tensor].count > kMostHistory;
+  const auto is_costly = [&](const Origin& origin) {
+    return origin.lane >= kMostLanes || (origin.delay - 1) * frame.tensors[origin.tensor].count > kMostHistory;
   };
-  return std::adjacent_find(all.begin(), all.end()) == all.end() && std::ranges::none_of(all, is_long);
+  return std::adjacent_find(all.begin(), all.end()) == all.end() && std::ranges::none_of(all, is_costly);
 }
 
 /// The largest box that starts at element `first`, grown along the last axis first. Its elements leave `origins`.
@@ -105,7 +121,8 @@ Box take_box(Origins& origins, const View& state, std::int64_t first) {
   const Origin start = origins[first];
   const Dims ones(state.rank(), 1);
   const Dims zeros(state.rank(), 0);
-  Box box{0, {ones, state.strides, first}, start.tensor, {ones, zeros, start.index}, {ones, zeros, start.delay}};
+  Box box{0,         {ones, state.strides, first}, start.tensor, {ones, zeros, start.index}, {ones, zeros, start.delay},
+          start.lane};
   for (int axis = state.rank(); axis-- > 0;) {
     if (state.shape[axis] == 1) continue;
     const std::int64_t stride = state.strides[axis];
@@ -116,7 +133,8 @@ Box take_box(Origins& origins, const View& state, std::int64_t first) {
     const Dims slab = addresses(box.region);
     std::int32_t size = 1;
     const auto continues = [&](std::int64_t at) {
-      const Origin expected{start.tensor, origins[at].delay + size * delay_step, origins[at].index + size * index_step};
+      const Origin expected{start.tensor, origins[at].delay + size * delay_step, origins[at].index + size * index_step,
+                            start.lane};
       return origins[at + size * stride] == expected;
     };
     while (size < room && std::ranges::all_of(slab, continues)) ++size;
@@ -135,6 +153,7 @@ std::optional<std::vector<Box>> find_boxes(const Graph& frame, std::span<const S
   for (const StateLink& link : links) elements += frame.inputs[link.input].count();
   if (elements > kMostElements) return std::nullopt;
   std::vector<Origins> origins = trace_copies(frame, links);
+  assign_lanes(origins, link_of);
   if (!find_delays(origins, link_of, elements) || !fits_in_histories(frame, origins)) return std::nullopt;
 
   std::vector<Box> boxes;

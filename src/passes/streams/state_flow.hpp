@@ -18,6 +18,9 @@ struct Box {
   TensorId source = kNoTensor;
   View index;  ///< In the source.
   View delay;  ///< Addresses no tensor: what it gives for an element is that element's delay.
+  /// A value may enter state more than once, as both a cell's h and the end of a cache. Each copy has a lane of its
+  /// own, because streams can start from any state.
+  int lane = 0;
 };
 
 /// Where each element of state comes from, seen through all the copies that pack, unpack and shift it.
@@ -25,7 +28,7 @@ class StateFlow {
  public:
   StateFlow(const Graph& frame, std::span<const StateLink> links);
 
-  /// They cover all state, and no two elements have the same source, index and delay.
+  /// They cover all state, and no two elements have the same source, lane, index and delay.
   const std::vector<Box>& boxes() const { return boxes_; }
   bool is_state(const Value& value) const { return value && link_of_[value.tensor] >= 0; }
   /// The boxes that a view of state touches, in order.
