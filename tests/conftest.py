@@ -7,13 +7,6 @@ from support.configurations import CONFIGURATIONS, DEVICES
 from support.shared_models import MODELS_FOLDER
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: too long for the default run; select with -m slow")
-    config.addinivalue_line("markers", "exporters: needs PyTorch or TensorFlow; select with -m exporters")
-    if not config.option.markexpr:
-        config.option.markexpr = "not slow and not exporters"
-
-
 @pytest.fixture(params=DEVICES)
 def device(request):
     """The best device of each API. A missing driver fails the test when it opens a session."""

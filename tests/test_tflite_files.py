@@ -56,7 +56,7 @@ def test_integer_model_is_within_a_step_of_float64_and_of_litert(device, dtype, 
     )
     weights = graph.constant(rng.integers(-127, 128, (1, 2, 2, 3), np.int8), quantization=quantization(scales, axis=3))
     bias = graph.constant(rng.integers(-999, 999, 3, bias_type), quantization=quantization(scale * scales))
-    y = graph.tensor(dtype, quantization=quantization(2 * scale, -zero_point))
+    y = graph.tensor(dtype, quantization=quantization(scale, -zero_point))
     settings = options("DepthwiseConv2D", padding=SAME, strideH=1, strideW=1, depthMultiplier=1)
     model = graph.returning(graph.add("DEPTHWISE_CONV_2D", [x, weights, bias], settings, [y])).serialize()
     (actual,) = open_model(model, device).run(None, graph.feeds)

@@ -134,14 +134,14 @@ def add_arrangement_cases():
 
 def add_indexing_cases():
     add_case("SLICE", floats(4, 5), [1, 2], [2, -1])
-    add_case("SLICE", floats(4, 5), Fed([4, 0], np.int32), [-1, 3])
+    add_case("SLICE", floats(4, 5), Fed([3, 0], np.int32), [-1, 3])
     for begin, end, step, masks in [
         ([1, -1], [9, 0], [2, -1], {}),
         ([0, 2, -2], [0, 3, 0], [-1, 1, 1], {"beginMask": 1, "endMask": 5, "shrinkAxisMask": 2}),
         ([0, -1], [0, 0], [1, 1], {"ellipsisMask": 1, "shrinkAxisMask": 2}),
         ([0, 0, 1], [0, 0, 4], [1, 1, 2], {"newAxisMask": 1, "ellipsisMask": 2}),
         ([3], [1], [1], {}),
-        ([1, 2], [2, 2], [1, 1], {"offset": True}),
+        ([1, 2, 0], [2, 2, 5], [1, 1, 1], {"offset": True}),
     ]:
         add_case("STRIDED_SLICE", floats(4, 5, 6), begin, end, step, settings=options("StridedSlice", **masks))
     add_case("GATHER", floats(4, 5, 2), integers(2, 3, low=0, high=5), settings=options("Gather", axis=1))

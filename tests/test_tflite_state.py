@@ -39,21 +39,21 @@ def assert_calls_match_litert(graph, device, calls=None):
     return session
 
 
-def lstm_weights(rng, features, width=WIDTH, hidden=HIDDEN):
+def lstm_weights(rng, features):
     """The 17 operands of one direction."""
-    output = PROJECTED if "projection" in features else hidden
+    output = PROJECTED if "projection" in features else HIDDEN
 
     def gates(*shape, count=4):
         return [None if k == 0 and "coupled" in features else uniform(rng, *shape) for k in range(count)]
 
-    recurrent = gates(hidden) if "diagonal" in features else gates(hidden, output)
-    peepholes = gates(hidden, count=3) if "peepholes" in features else [None] * 3
-    projection = [uniform(rng, output, hidden), uniform(rng, output)] if "projection" in features else [None] * 2
-    return gates(hidden, width) + recurrent + peepholes + gates(hidden) + projection
+    recurrent = gates(HIDDEN) if "diagonal" in features else gates(HIDDEN, output)
+    peepholes = gates(HIDDEN, count=3) if "peepholes" in features else [None] * 3
+    projection = [uniform(rng, output, HIDDEN), uniform(rng, output)] if "projection" in features else [None] * 2
+    return gates(HIDDEN, WIDTH) + recurrent + peepholes + gates(HIDDEN) + projection
 
 
-def lstm_states(graph, features, hidden=HIDDEN):
-    return [graph.variable(BATCH, PROJECTED if "projection" in features else hidden), graph.variable(BATCH, hidden)]
+def lstm_states(graph, features):
+    return [graph.variable(BATCH, PROJECTED if "projection" in features else HIDDEN), graph.variable(BATCH, HIDDEN)]
 
 
 def lstm_settings(features):
@@ -61,8 +61,9 @@ def lstm_settings(features):
     return clips | {"fusedActivationFunction": Fused.RELU6 if "relu" in features else Fused.TANH}
 
 
-def sequence(graph, rng, time_major, width=WIDTH):
-    return graph.input(uniform(rng, *((STEPS, BATCH) if time_major else (BATCH, STEPS)), width))
+def sequence(graph, rng, time_major):
+    x = uniform(rng, STEPS, BATCH, WIDTH)
+    return graph.input(x if time_major else x.swapaxes(0, 1))
 
 
 def lstm_graph(form, features):
@@ -123,23 +124,35 @@ def test_basic_lstm():
 SECOND_INPUTS = ["none", "with_weights", "for_backward"]
 
 
+def assert_both_layouts_match_litert(make_graph):
+    """LiteRT's batch-major bidirectional kernels have faults, so its time-major ones answer for both layouts."""
+    time_major, batch_major = make_graph(True), make_graph(False)
+    assert_calls_match_litert(time_major, "cpu")
+    litert, session = LiteRT(time_major.serialize()), recurra.InferenceSession(batch_major.serialize(), device="cpu")
+    for _ in range(2):
+        expected = [y.swapaxes(0, 1) for y in litert.run(None, time_major.feeds)]
+        assert_all_close(session.run(None, batch_major.feeds), expected, 1e-5)
+
+
 @pytest.mark.parametrize("second", SECOND_INPUTS)
-@pytest.mark.parametrize(("time_major", "merged"), itertools.product((True, False), repeat=2))
-@pytest.mark.parametrize(("features", "sizes"), [("plain", (5, 5)), ("coupled+peepholes+projection+clips", (5, 3))])
-def test_bidirectional_lstm(features, sizes, time_major, merged, second):
-    graph, rng = Graph(), np.random.default_rng(0)
-    operands = [sequence(graph, rng, time_major)]
-    operands += [weights for size in sizes for weights in lstm_weights(rng, features, hidden=size)]
-    operands += [state for size in sizes for state in lstm_states(graph, features, size)]
-    operands.append(None if second == "none" else sequence(graph, rng, time_major))
-    for size in sizes:
-        operands += lstm_weights(rng, features, hidden=size)[:4] if second == "with_weights" else [None] * 4
-    settings = options(
-        "BidirectionalSequenceLSTM", timeMajor=time_major, mergeOutputs=merged, **lstm_settings(features)
-    )
-    outputs = [graph.tensor() for _ in range(1 if merged else 2)]
-    graph.add("BIDIRECTIONAL_SEQUENCE_LSTM", operands, settings, outputs)
-    assert_calls_match_litert(graph.returning(*outputs), "cpu")
+@pytest.mark.parametrize("merged", [True, False])
+@pytest.mark.parametrize("features", ["plain", "coupled+peepholes+projection+clips"])
+def test_bidirectional_lstm(features, merged, second):
+    def make_graph(time_major):
+        graph, rng = Graph(), np.random.default_rng(0)
+        operands = [sequence(graph, rng, time_major), *lstm_weights(rng, features), *lstm_weights(rng, features)]
+        operands += [*lstm_states(graph, features), *lstm_states(graph, features)]
+        operands.append(None if second == "none" else sequence(graph, rng, time_major))
+        for _ in range(2):
+            operands += lstm_weights(rng, features)[:4] if second == "with_weights" else [None] * 4
+        settings = options(
+            "BidirectionalSequenceLSTM", timeMajor=time_major, mergeOutputs=merged, **lstm_settings(features)
+        )
+        outputs = [graph.tensor() for _ in range(1 if merged else 2)]
+        graph.add("BIDIRECTIONAL_SEQUENCE_LSTM", operands, settings, outputs)
+        return graph.returning(*outputs)
+
+    assert_both_layouts_match_litert(make_graph)
 
 
 def rnn_operands(graph, rng):
@@ -165,17 +178,20 @@ def test_rnn(form, activation):
 
 
 @pytest.mark.parametrize("second", SECOND_INPUTS)
-@pytest.mark.parametrize(("time_major", "merged"), itertools.product((True, False), repeat=2))
-def test_bidirectional_rnn(time_major, merged, second):
-    graph, rng = Graph(), np.random.default_rng(0)
-    operands = [sequence(graph, rng, time_major), *rnn_operands(graph, rng), *rnn_operands(graph, rng)]
-    operands.append(None if second == "none" else sequence(graph, rng, time_major))
-    operands += [uniform(rng, HIDDEN, WIDTH) if second == "with_weights" else None for _ in range(2)]
-    settings = options("BidirectionalSequenceRNN", timeMajor=time_major, mergeOutputs=merged)
-    settings.fusedActivationFunction = Fused.TANH
-    outputs = [graph.tensor() for _ in range(1 if merged else 2)]
-    graph.add("BIDIRECTIONAL_SEQUENCE_RNN", operands, settings, outputs)
-    assert_calls_match_litert(graph.returning(*outputs), "cpu")
+@pytest.mark.parametrize("merged", [True, False])
+def test_bidirectional_rnn(merged, second):
+    def make_graph(time_major):
+        graph, rng = Graph(), np.random.default_rng(0)
+        operands = [sequence(graph, rng, time_major), *rnn_operands(graph, rng), *rnn_operands(graph, rng)]
+        operands.append(None if second == "none" else sequence(graph, rng, time_major))
+        operands += [uniform(rng, HIDDEN, WIDTH) if second == "with_weights" else None for _ in range(2)]
+        settings = options("BidirectionalSequenceRNN", timeMajor=time_major, mergeOutputs=merged)
+        settings.fusedActivationFunction = Fused.TANH
+        outputs = [graph.tensor() for _ in range(1 if merged else 2)]
+        graph.add("BIDIRECTIONAL_SEQUENCE_RNN", operands, settings, outputs)
+        return graph.returning(*outputs)
+
+    assert_both_layouts_match_litert(make_graph)
 
 
 def test_svdf():

@@ -16,7 +16,7 @@ class Tensor:
     index: int
 
 
-def options(name, **fields):
+def options(name, /, **fields):
     """`options("Add", fusedActivationFunction=1)` is the schema's AddOptions."""
     return getattr(schema, f"{name}OptionsT")(**fields)
 
@@ -68,6 +68,7 @@ class Graph:
         number = getattr(schema.BuiltinOperator, kind, schema.BuiltinOperator.CUSTOM)
         code = schema.OperatorCodeT(deprecatedBuiltinCode=min(number, 127), builtinCode=number)
         code.customCode = kind if number == schema.BuiltinOperator.CUSTOM else None
+        code.version = 2 if kind == "BROADCAST_TO" else 1  # LiteRT knows no earlier one.
         self.file.operatorCodes.append(code)
         inputs = [each if each is None or isinstance(each, Tensor) else self.constant(each) for each in inputs]
         results = [each if isinstance(each, Tensor) else self.tensor(each) for each in outputs]
