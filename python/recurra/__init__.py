@@ -1,12 +1,6 @@
 """Recurra runs recurrent ONNX and TFLite models on Vulkan, OpenCL and the CPU."""
 
-import os
-import sys
-
-sys.setdlopenflags(os.RTLD_LAZY)
-from recurra import _recurra  # noqa: E402
-
-sys.setdlopenflags(os.RTLD_NOW)
+from recurra import _recurra
 from recurra._errors import Error
 from recurra._onnxruntime import (
     ExecutionMode,

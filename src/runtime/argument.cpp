@@ -7,7 +7,7 @@
 
 namespace recurra {
 
-bool Argument::equals(const Array& array) const {
+bool CallArgument::equals(const Array& array) const {
   return type == array.type() && count == array.count() &&
          (count == 0 || std::memcmp(data, array.data(), array.bytes()) == 0);
 }

@@ -9,14 +9,16 @@
 namespace recurra {
 
 /// What one call gives for one slot of a Signature, in the caller's type and memory.
-struct Argument {
+struct CallArgument {
   bool present = false;  ///< False for a constant, and for an input that keeps its default.
   DataType type = DataType::Float32;
   const void* data = nullptr;
   std::size_t count = 0;
   Shape shape;
 
-  static Argument of(const Array& array) { return {true, array.type(), array.data(), array.count(), array.shape()}; }
+  static CallArgument of(const Array& array) {
+    return {true, array.type(), array.data(), array.count(), array.shape()};
+  }
   std::span<const std::byte> bytes() const { return {static_cast<const std::byte*>(data), count * byte_size(type)}; }
   Array copy() const { return {type, shape, data}; }
   /// Whether `array` has the same bits.
@@ -24,7 +26,7 @@ struct Argument {
 };
 
 /// One for each slot.
-using Arguments = std::span<const Argument>;
+using Arguments = std::span<const CallArgument>;
 
 /// Whether an executable can use the caller's memory as it is.
 bool is_usable_in_place(DataType type, const void* data);

@@ -14,7 +14,7 @@ BoundCall::BoundCall(std::shared_ptr<Engine> engine, std::span<const Feed> feeds
   replan();
 }
 
-std::optional<std::size_t> BoundCall::input_for(std::size_t slot, const Argument& argument) const {
+std::optional<std::size_t> BoundCall::input_for(std::size_t slot, const CallArgument& argument) const {
   const Program& program = plan_->program();
   const auto found = std::ranges::find(program.slots(), slot);
   if (found == program.slots().end()) return std::nullopt;
@@ -23,7 +23,7 @@ std::optional<std::size_t> BoundCall::input_for(std::size_t slot, const Argument
   return input;
 }
 
-void BoundCall::store(std::size_t slot, Argument argument) {
+void BoundCall::store(std::size_t slot, CallArgument argument) {
   const std::optional<std::size_t> input = input_for(slot, argument);
   if (input) lease_->upload(*input, argument);
   Array& copy = copies_[slot];
@@ -46,14 +46,14 @@ void BoundCall::replan() {
     Program::Lease lease(plan->program());
     const std::vector<std::size_t>& slots = plan->program().slots();
     for (std::size_t input = 0; input < slots.size(); ++input) {
-      const Argument& argument = arguments_[slots[input]];
+      const CallArgument& argument = arguments_[slots[input]];
       lease.upload(input, argument);
       if (!is_stored_as_is(argument.type) && argument.data != copies_[slots[input]].data()) {
         copies_[slots[input]] = argument.copy();
       }
     }
     for (std::size_t input = 0; input < slots.size(); ++input) {
-      Argument& argument = arguments_[slots[input]];
+      CallArgument& argument = arguments_[slots[input]];
       const bool as_is = is_stored_as_is(argument.type);
       argument.data = as_is ? lease.executable().input_memory(input) : copies_[slots[input]].data();
     }
@@ -66,7 +66,7 @@ void BoundCall::replan() {
 
 void BoundCall::set(const Feed& feed) {
   const std::size_t slot = engine_->signature.slot_index(feed.name);
-  const Argument argument = engine_->signature.check(slot, feed);
+  const CallArgument argument = engine_->signature.check(slot, feed);
   const std::lock_guard lock(mutex_);
   if (argument.present) store(slot, argument);
 }

@@ -32,7 +32,7 @@ class Engine {
 };
 
 /// The arguments of one call, checked. Those of the variables are left for a Variables::Turn.
-class CheckedArguments : public StackVector<Argument> {
+class CheckedArguments : public StackVector<CallArgument> {
  public:
   CheckedArguments(const Signature& signature, std::span<const Feed> feeds) : StackVector(signature.slots().size()) {
     resize(signature.slots().size());

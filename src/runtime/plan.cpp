@@ -14,7 +14,7 @@ Plan::Plan(Trace trace, Arguments arguments, Transfers transfers, DeviceChooser&
     : transfers_(transfers),
       guards_(std::move(trace.guards)),
       program_(devices.place(std::move(trace.graph), transfers), std::move(trace.slots)) {
-  for (const Argument& argument : arguments) {
+  for (const CallArgument& argument : arguments) {
     shapes_.push_back(argument.present ? std::optional(argument.shape) : std::nullopt);
   }
   fixed_bytes_ = kBytesPerNode * std::ssize(program_.graph().nodes);
@@ -32,7 +32,7 @@ Plan::Plan(Trace trace, Arguments arguments, Transfers transfers, DeviceChooser&
 
 bool Plan::has_shapes_of(Arguments arguments, Transfers transfers) const {
   return transfers == transfers_ &&
-         std::ranges::equal(shapes_, arguments, [](const std::optional<Shape>& shape, const Argument& argument) {
+         std::ranges::equal(shapes_, arguments, [](const std::optional<Shape>& shape, const CallArgument& argument) {
            return argument.present ? shape == argument.shape : !shape;
          });
 }

@@ -9,7 +9,7 @@ namespace {
 
 bool overlaps_any(std::span<const std::byte> output, Arguments arguments) {
   const std::less<const std::byte*> before;
-  return std::ranges::any_of(arguments, [&](const Argument& argument) {
+  return std::ranges::any_of(arguments, [&](const CallArgument& argument) {
     const auto* first = static_cast<const std::byte*>(argument.data);
     return before(first, output.data() + output.size()) && before(output.data(), first + argument.bytes().size());
   });
@@ -74,7 +74,7 @@ void Program::Lease::run(Arguments arguments, std::span<void* const> outputs) {
   const Graph& graph = program_.graph();
   Instance& instance = *instance_;
   for (std::size_t input = 0; input < graph.inputs.size(); ++input) {
-    const Argument& argument = arguments[program_.slots_[input]];
+    const CallArgument& argument = arguments[program_.slots_[input]];
     instance.inputs[input] = argument.data;
     if (is_usable_in_place(argument.type, argument.data)) continue;
     void* elements = instance.stage(program_, input, graph.inputs[input]);
@@ -104,7 +104,7 @@ std::span<const std::byte> Program::Lease::unclaimed_output(std::size_t output) 
   return {static_cast<const std::byte*>(elements.data()), elements.bytes()};
 }
 
-void Program::Lease::upload(std::size_t input, const Argument& argument) const {
+void Program::Lease::upload(std::size_t input, const CallArgument& argument) const {
   copy_to_elements(argument.type, argument.data, executable().input_memory(input), argument.count);
   executable().upload(input);
 }

@@ -41,7 +41,7 @@ class Program {
     void run(Arguments arguments, std::span<void* const> outputs);
     std::span<const std::byte> unclaimed_output(std::size_t output) const;
     /// Puts one of the graph's inputs on the device. input_memory() keeps its elements.
-    void upload(std::size_t input, const Argument& argument) const;
+    void upload(std::size_t input, const CallArgument& argument) const;
 
    private:
     Program& program_;

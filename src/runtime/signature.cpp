@@ -47,13 +47,13 @@ void check_shape(const TensorInfo& info, const Shape& shape) {
   }
 }
 
-Argument check_feed(const TensorInfo& info, const Feed& feed) {
+CallArgument check_feed(const TensorInfo& info, const Feed& feed) {
   if (feed.type != info.type) {
     fail("input {:?}: expected type {}, got {}", info.name, type_name(info.type), type_name(feed.type));
   }
   if (feed.data == nullptr && feed.count > 0) fail("input {:?}: expected data, got a null pointer", info.name);
-  const Argument argument{true, feed.type, feed.data, feed.count,
-                          feed.shape ? *feed.shape : infer_shape(info, feed.count)};
+  const CallArgument argument{true, feed.type, feed.data, feed.count,
+                              feed.shape ? *feed.shape : infer_shape(info, feed.count)};
   if (argument.shape.count() != feed.count) {
     fail("input {:?}: expected {} elements for the shape {}, got {}", info.name, argument.shape.count(),
          to_string(argument.shape), feed.count);
@@ -102,8 +102,8 @@ std::size_t Signature::output_index(std::string_view name) const {
   return found->second;
 }
 
-Argument Signature::check(std::size_t slot, const Feed& feed) const {
-  const Argument argument = check_feed(slots_[slot].info, feed);
+CallArgument Signature::check(std::size_t slot, const Feed& feed) const {
+  const CallArgument argument = check_feed(slots_[slot].info, feed);
   if (slots_[slot].kind != SlotKind::Constant) return argument;
   if (!argument.equals(slots_[slot].fixed)) {
     fail("input {:?} is a constant of this session, and was fed another value", feed.name);
@@ -111,7 +111,7 @@ Argument Signature::check(std::size_t slot, const Feed& feed) const {
   return {};
 }
 
-void Signature::check(std::span<const Feed> feeds, std::span<Argument> arguments) const {
+void Signature::check(std::span<const Feed> feeds, std::span<CallArgument> arguments) const {
   std::size_t required = 0;
   for (const Feed& feed : feeds) {
     const std::size_t slot = slot_index(feed.name);

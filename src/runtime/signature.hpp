@@ -42,9 +42,9 @@ class Signature {
   std::size_t output_index(std::string_view name) const;
 
   /// Checks a feed's type and shape against the slot's. A constant may be fed its own value, which is then absent.
-  Argument check(std::size_t slot, const Feed& feed) const;
+  CallArgument check(std::size_t slot, const Feed& feed) const;
   /// Checks a whole call. `arguments` has an absent entry for each slot. Those of the variables stay absent.
-  void check(std::span<const Feed> feeds, std::span<Argument> arguments) const;
+  void check(std::span<const Feed> feeds, std::span<CallArgument> arguments) const;
 
  private:
   const Model& model_;

@@ -24,10 +24,10 @@ void Variables::reset() {
   std::ranges::transform(declared_, current_.begin(), initial_value);
 }
 
-Variables::Turn::Turn(Variables& variables, std::span<Argument> arguments) : variables_(variables) {
+Variables::Turn::Turn(Variables& variables, std::span<CallArgument> arguments) : variables_(variables) {
   if (variables.declared_.empty()) return;
   lock_ = std::unique_lock(variables.mutex_);
-  std::ranges::transform(variables.current_, arguments.last(variables.current_.size()).begin(), Argument::of);
+  std::ranges::transform(variables.current_, arguments.last(variables.current_.size()).begin(), CallArgument::of);
 }
 
 void* Variables::Turn::next(std::size_t variable, const Shape& shape) {

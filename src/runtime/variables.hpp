@@ -24,7 +24,7 @@ class Variables {
   class Turn {
    public:
     /// Fills in the last of `arguments`, which are the variables'.
-    Turn(Variables& variables, std::span<Argument> arguments);
+    Turn(Variables& variables, std::span<CallArgument> arguments);
 
     /// Where a variable's next value goes.
     void* next(std::size_t variable, const Shape& shape);

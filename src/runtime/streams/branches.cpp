@@ -18,9 +18,10 @@ DataType raw_type(Element element) { return element == Element::I64 ? DataType::
 Trace trace_row(Engine& engine, const Call& call, const Row& row, const StateLayout& layout,
                 std::span<const Array> state, std::vector<Guard> answered) {
   std::vector<Array> frames;
-  std::vector<Argument> arguments;
+  std::vector<CallArgument> arguments;
   for (const Source& source : call.sources) {
-    arguments.push_back(source.first.present ? Argument::of(frames.emplace_back(source.next_frame(row))) : Argument{});
+    arguments.push_back(source.first.present ? CallArgument::of(frames.emplace_back(source.next_frame(row)))
+                                             : CallArgument{});
   }
   for (std::size_t index = 0; index < layout.size(); ++index) {
     const StateEntry& entry = layout[index];

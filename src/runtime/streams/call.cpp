@@ -9,7 +9,7 @@ namespace {
 
 std::string_view outer_axes(const Shape& outer) { return outer.size() == 2 ? "frames and streams" : "streams"; }
 
-bool is_dense(const Argument& frame, std::span<const std::int64_t> strides) {
+bool is_dense(const CallArgument& frame, std::span<const std::int64_t> strides) {
   auto expected = static_cast<std::int64_t>(byte_size(frame.type));
   for (auto axis = strides.size(); axis-- > 0; expected *= frame.shape[axis]) {
     if (frame.shape[axis] > 1 && strides[axis] != expected) return false;
@@ -138,8 +138,8 @@ void Call::expect_feeds_beside(const StateLayout& layout) const {
   }
 }
 
-std::vector<Argument> Call::first_frame() const {
-  std::vector<Argument> arguments(sources.size());
+std::vector<CallArgument> Call::first_frame() const {
+  std::vector<CallArgument> arguments(sources.size());
   std::ranges::transform(sources, arguments.begin(), &Source::first);
   return arguments;
 }

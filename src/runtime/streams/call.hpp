@@ -24,7 +24,7 @@ class Call {
   /// Fails unless the feeds are all the inputs that are neither state nor optional, and no state.
   void expect_feeds_beside(const StateLayout& layout) const;
   /// For each slot, the first frame of the first row, of which only the shape is sure to be dense.
-  std::vector<Argument> first_frame() const;
+  std::vector<CallArgument> first_frame() const;
 
   /// The axes that come before the model's own in feeds and outputs.
   const Shape& outer_shape() const { return outer_; }

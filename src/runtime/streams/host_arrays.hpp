@@ -31,7 +31,7 @@ struct Block {
 
 /// Strides are in bytes.
 struct Source {
-  Argument first;  ///< One frame of one row.
+  CallArgument first;  ///< One frame of one row.
   std::int64_t frame_stride = 0;
   std::int64_t row_stride = 0;
   std::span<const std::int64_t> inner_strides;  ///< None if a frame is dense.

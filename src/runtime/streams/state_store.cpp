@@ -88,7 +88,7 @@ std::vector<Source> StateStore::sources_of(std::span<const void* const> state) c
   std::vector<Source> sources(layout().back().slot + 1);
   for (std::size_t index = 0; index < state.size(); ++index) {
     const StateEntry& entry = layout()[index];
-    const Argument first{true, entry.type, state[index], entry.shape.count(), entry.shape};
+    const CallArgument first{true, entry.type, state[index], entry.shape.count(), entry.shape};
     sources.push_back({.first = first, .row_stride = std::ssize(first.bytes())});
   }
   return sources;
