@@ -28,6 +28,7 @@ LANGUAGE_FUNCTIONS
 #define FAILURE_STALL 1
 #define FAILURE_BAD_INDEX 2
 #define FAILURE_BAD_LENGTH 3
+#define FAILURE_OUT_OF_RANGE 4
 
 // The nearest fp16 value, ties to even.
 FUNCTION float round_to_half(float x) {

@@ -64,6 +64,7 @@
 #endif
 
 #define ARGUMENT(k) argument_words[(k) / 4][(k) % 4]
+#define shared_word(array, i) array[(i) >> 2][(i) & 3u]
 #define write_half(name, i, value) name##_halves[i] = float16_t(BEFORE_HALF(value))
 #define compare_and_swap(word, expected, desired) atomicCompSwap(word, expected, desired)
 #define read_texel(image, x, y) texelFetch(image, ivec2(x, y), 0)

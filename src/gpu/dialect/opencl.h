@@ -27,6 +27,7 @@
 #define group_memory_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 #define ARGUMENT(k) argument_words[k]
+#define shared_word(array, i) ((local uint*)array)[i]
 #define write_half(name, i, value) vstore_half_rte(value, i, (global half*)name##_words)
 #define compare_and_swap(word, expected, desired) atomic_cmpxchg(&(word), expected, desired)
 

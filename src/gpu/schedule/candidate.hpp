@@ -19,6 +19,8 @@ struct Target {
   const Capabilities& device;
   const BackendOptions& options;
   const Graph& graph;
+  /// False once a kernel has met an operand beyond the range of fp16.
+  bool may_use_matrix_units = true;
 };
 
 /// Takes a node's work in order. It places barriers wherever two steps touch the same memory and one writes.

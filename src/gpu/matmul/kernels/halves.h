@@ -1,0 +1,27 @@
+// Operands of the matrix units. With PLANES 1 a value is one fp16 number. With PLANES 2 it is the sum of a high half
+// and a low half, and three products (all but low times low) are nearly as accurate as fp32.
+
+#define DEPTH_VECTORS (MATRIX_DEPTH / 8)
+// Low halves are stored this much larger, so that they are not subnormal.
+#define LOW_SCALE 2048.0f
+// A kernel that meets a larger value reports it, and the call runs again without matrix units.
+#define LARGEST_HALF_OPERAND 32000.0f
+
+FUNCTION uint low_halves(float2 pair, uint high) { return pack_half2((pair - unpack_half2(high)) * LOW_SCALE); }
+
+FUNCTION float largest_magnitude(float so_far, float4 values) {
+  return max(max(so_far, max(fabs(values.x), fabs(values.y))), max(fabs(values.z), fabs(values.w)));
+}
+
+// `sums` has PLANES accumulators from `s` on, and `weights` and `values` have PLANES matrices from `w` and `v` on.
+// The small products are summed apart, since matrix units truncate what they add to a large sum.
+#if PLANES == 1
+#define MULTIPLY_PLANES(sums, s, weights, w, values, v) matrix_multiply_add(sums[s], weights[w], values[v]);
+#define JOIN_PLANES(sums, s)
+#else
+#define MULTIPLY_PLANES(sums, s, weights, w, values, v)          \
+  matrix_multiply_add(sums[(s) + 1], weights[(w) + 1], values[v]); \
+  matrix_multiply_add(sums[s], weights[w], values[v]);           \
+  matrix_multiply_add(sums[(s) + 1], weights[w], values[(v) + 1]);
+#define JOIN_PLANES(sums, s) matrix_add_scaled(sums[s], sums[(s) + 1], 1.0f / LOW_SCALE);
+#endif

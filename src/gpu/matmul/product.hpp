@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "gpu/schedule/candidate.hpp"
+
+// Matrix products, for MatMul nodes and for the input projections and steps of a recurrence.
+
+namespace recurra::gpu {
+
+/// What a product may do to its operands. Sums are always fp32.
+enum class Operands : std::uint8_t {
+  Exact,
+  /// Fp32 accuracy relative to 1, but not to tiny operands: enough for a gate's sum. Matrix units take two halves each.
+  TwoHalves,
+  Half,
+};
+
+struct Product {
+  std::int64_t batch = 1;
+  std::int64_t rows = 0;
+  std::int64_t depth = 0;
+  std::int64_t columns = 0;
+  Operands operands = Operands::Exact;
+  /// Whether the right operand is packed. Depth and columns are then compile-time constants.
+  bool has_weights = true;
+};
+
+enum class ProductKernel : std::uint8_t { Skinny, Tiled, Matrix };
+std::string_view kernel_name(ProductKernel kernel);
+
+struct Tiling {
+  ProductKernel kernel = ProductKernel::Tiled;
+  int tile_rows = 0;
+  int tile_columns = 0;
+  /// The share of a thread (Tiled) or of a subgroup (Matrix).
+  int own_rows = 0;
+  int own_columns = 0;
+  /// How much of the depth is staged at once. In Skinny, how much each thread takes at once.
+  int stage_depth = 0;
+  int threads = 0;
+  double estimate_us = 0;
+
+  std::vector<std::pair<std::string, int>> parameters() const;
+};
+
+/// The tilings that the device can run, best first. The order is the same for all row counts of one size class.
+std::vector<Tiling> product_tilings(const Product& product, const Target& target);
+/// The shared memory that a tiling needs.
+std::vector<SharedArray> shared_arrays(const Product& product, const Tiling& tiling, const Capabilities& device);
+
+/// A right operand that is known at plan time.
+struct WeightColumns {
+  Digest key;
+  /// Writes the `depth` values of one column into zeroed memory.
+  std::function<void(std::int64_t batch, std::int64_t column, float* values)> read;
+};
+
+/// Packs the weights as the tiling's kernel reads them, and gives them to the launch as `b`.
+void add_weights(Launch& launch, const Product& product, const Tiling& tiling, const WeightColumns& weights,
+                 Schedule& schedule);
+
+/// Turns a launch that has the files and operands for fetch_values and emit_sums, and `b`, into the whole product.
+void add_product_kernel(Launch& launch, const Product& product, const Tiling& tiling, const Capabilities& device);
+
+/// The ends of kernels/plain_operands.h. Indices are [batch, row, depth] and [batch, row, column].
+Launch plain_product_ends(const Product& product, Loader a, Storer c);
+
+}  // namespace recurra::gpu

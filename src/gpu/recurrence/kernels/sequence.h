@@ -1,0 +1,78 @@
+// What the kernels that run many steps share: which cell, rows and steps a workgroup has, and where they lie.
+//
+// A launch runs steps [first_step, first_step + chunk_steps) of DIRECTIONS cells side by side, or of LAYERS cells
+// as a wavefront. group_z is the cell and group_y the group of rows. A reverse cell's step s is time
+// total_steps - 1 - s in every row, and a row holds its state while the time is past its length.
+
+#define CELL (LAYERS * DIRECTIONS > 1 ? group_z : 0u)
+#define LAYER (LAYERS > 1 ? CELL : 0u)
+#define DIRECTION (DIRECTIONS > 1 ? CELL : 0u)
+#define IS_REVERSED ((TO_UINT(REVERSED_CELLS) >> DIRECTION & 1u) != 0u)
+// The first layer's input may be projected beforehand. Later layers multiply theirs as it arrives.
+#define MULTIPLIES_INPUT (LAYER > 0u || PROJECTED == 0)
+#define HAS_INPUT_PRODUCT (LAYERS > 1 || PROJECTED == 0)
+#define WRITES_Y (HAS_Y != 0 && LAYER == LAYERS - 1u)
+
+// `step` counts from the launch's first.
+FUNCTION uint time_of(CONTEXT uint step) { return IS_REVERSED ? total_steps - 1u - first_step - step : first_step + step; }
+
+// The launch's steps [x, y) outside which none of these rows runs.
+FUNCTION uint2 busy_steps(CONTEXT uint first_row, uint rows) {
+#if HAS_LENGTHS
+  uint longest = 0u;
+  for (uint row = first_row; row < first_row + rows; ++row) longest = max(longest, row_length(PASS row));
+  for (uint row = local_id; row < rows; row += THREADS) check_length(PASS first_row + row);
+  uint edge = IS_REVERSED ? total_steps - longest : longest;
+  edge = min(max(edge, first_step) - first_step, chunk_steps);
+  return IS_REVERSED ? UINT2(edge, chunk_steps) : UINT2(0u, edge);
+#else
+  return UINT2(0u, chunk_steps);
+#endif
+}
+
+FUNCTION void store_output(CONTEXT uint step, uint row, uint unit, float value) {
+#if HAS_Y
+  y_store(time_of(PASS step) - time_origin, row, DIRECTION, unit, value);
+#endif
+}
+
+FUNCTION void clear_idle_outputs(CONTEXT uint2 busy, uint row, uint unit) {
+#if HAS_LENGTHS
+  if (!WRITES_Y) return;
+  for (uint step = 0u; step < busy.x; ++step) store_output(PASS step, row, unit, 0.0f);
+  for (uint step = busy.y; step < chunk_steps; ++step) store_output(PASS step, row, unit, 0.0f);
+#endif
+}
+
+FUNCTION float2 opening_state(CONTEXT uint row, uint unit) {
+  return FLOAT2(first_h_load(CELL, row, unit), first_c_load(CELL, row, unit));
+}
+
+FUNCTION void store_state(CONTEXT uint row, uint unit, float2 state) {
+  uint length = row_length(PASS row);
+  last_h_store(CELL, row, unit, closing_state(PASS state.x, length));
+  last_c_store(CELL, row, unit, closing_state(PASS state.y, length));
+}
+
+#if PROJECTED
+// The projection holds the launch's times in rising order for each direction.
+FUNCTION float4 fetch_projected(CONTEXT uint step, uint row, uint unit) {
+  uint place = IS_REVERSED ? chunk_steps - 1u - step : step;
+  return projected_sums(PASS(DIRECTION * chunk_steps + place) * batch_rows + row, unit);
+}
+#else
+FUNCTION float4 fetch_input(CONTEXT uint step, uint row, uint quad) {
+  uint start = x_offset_0(time_of(PASS step) - time_origin) + x_offset_1(row);
+#if x_VECTOR_2
+  return VECTOR_QUAD(x, 2, start, 4u * quad, INPUT);
+#else
+  return SCALAR_QUAD(x, 2, start, 4u * quad, INPUT);
+#endif
+}
+#endif
+
+// `weights` starts with two vectors for each of a cell's PADDED_UNITS: its biases, then its three peepholes and the
+// scale of the cell's packed weights.
+#define FIRST_WEIGHT (2 * LAYERS * DIRECTIONS * PADDED_UNITS)
+#define unit_biases(unit) as_float4(read_word4(weights, 2u * (CELL * PADDED_UNITS + (unit))))
+#define unit_peepholes(unit) as_float4(read_word4(weights, 2u * (CELL * PADDED_UNITS + (unit)) + 1u))

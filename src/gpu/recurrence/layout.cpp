@@ -1,0 +1,48 @@
+#include "gpu/recurrence/layout.hpp"
+
+namespace recurra::gpu {
+
+std::string_view Layout::name() const {
+  if (kernel == SequenceKernel::Workgroup) return "workgroup";
+  if (kernel == SequenceKernel::Lanes) return "resident";
+  return groups == 1 ? "workgroup_matrix" : "resident_matrix";
+}
+
+std::vector<std::pair<std::string, int>> Layout::parameters() const {
+  return {{"projected", projected}, {"units", units}, {"rows", rows},
+          {"slices", slices},       {"lanes", lanes}, {"weight_tiles", weight_tiles}};
+}
+
+int run_depth(const Layout& layout, const Capabilities& device) {
+  return layout.kernel == SequenceKernel::Matrices ? device.matrix->depth : 4;
+}
+
+std::int64_t passed_units(const Layout& layout, const CellGroup& group, const Capabilities& device) {
+  return round_up(group.first().hidden_size, run_depth(layout, device));
+}
+
+std::int64_t passed_vectors(const Layout& layout, const CellGroup& group, const Capabilities& device) {
+  const std::int64_t units = passed_units(layout, group, device);
+  return layout.kernel == SequenceKernel::Matrices ? units * layout.planes / 8 : units / 4;
+}
+
+SharedVectors shared_vectors(const Layout& layout, const CellGroup& group, const Capabilities& device) {
+  const std::int64_t rows = layout.rows;
+  const std::int64_t slices = layout.slices;
+  if (layout.kernel == SequenceKernel::Workgroup) {
+    return {rows * layout.lanes * layout.ahead * layout.input_run * slices, 2 * rows * layout.hidden_run * slices};
+  }
+  const std::int64_t states = ceil_div(layout.turns * rows * layout.units, 2);
+  if (layout.kernel == SequenceKernel::Lanes) {
+    return {rows * layout.input_run * slices, rows * layout.hidden_run * slices,
+            slices / layout.lanes * rows * layout.units, states};
+  }
+  const MatrixShape& matrix = *device.matrix;
+  const std::int64_t lines = round_up(rows, matrix.columns);
+  const auto line = [&](int run) { return run == 0 ? 0 : run * slices * layout.planes * matrix.depth / 8 + 1; };
+  const int copies = group.gates() == 3 && layout.input_run > 0 ? 2 : 1;
+  return {lines * line(layout.input_run), lines * line(layout.hidden_run),
+          copies * slices * lines * (layout.blocks * layout.weight_tiles * matrix.rows / 4 + 1), states};
+}
+
+}  // namespace recurra::gpu

@@ -1,0 +1,182 @@
+#include <algorithm>
+
+#include "gpu/recurrence/layout.hpp"
+#include "gpu/recurrence/projection.hpp"
+#include "graph/text.hpp"
+#include "graph/views.hpp"
+
+namespace recurra::gpu {
+namespace {
+
+// A poll takes a few tenths of a microsecond, so a wait ends after some tens of milliseconds.
+constexpr std::int64_t kPollLimit = 100000;
+// lavapipe silently ends an invocation's loops after 65,535 rounds in all.
+constexpr std::int64_t kSoftwareLoopRounds = 16000;
+// A wavefront's slots should stay in the cache.
+constexpr std::int64_t kWavefrontBytes = std::int64_t{16} << 20;
+
+class SequenceRunner {
+ public:
+  SequenceRunner(const CellGroup& group, const Layout& layout, Workspace& workspace)
+      : group_(group),
+        layout_(layout),
+        workspace_(workspace),
+        device_(workspace.target.device),
+        weights_(pack_weights(layout, group, device_, workspace.schedule)) {}
+
+  void run(const Segment& segment) {
+    const std::int64_t scratch_floats = layout_.projected ? group_.directions * projected_width(group_) : 0;
+    const Piece piece = largest_piece(segment, {layout_.launch_rows, most_steps()}, scratch_floats, workspace_);
+    const std::int64_t chunk = ceil_div(group_.steps, ceil_div(group_.steps, piece.steps));
+    for (std::int64_t row = 0; row < segment.batch(); row += piece.rows) {
+      const Segment part = segment.rows(row, std::min(piece.rows, segment.batch() - row));
+      // Beside the segment's own: the weights, the exchange and the mailbox.
+      StateCarrier states(part, chunk == group_.steps && can_bind_states(part, 3, device_), workspace_);
+      for (std::int64_t first = 0; first < group_.steps; first += chunk) {
+        run_chunk(part, first, std::min(chunk, group_.steps - first), states);
+        states.advance();
+      }
+      states.finish();
+    }
+  }
+
+ private:
+  // In vectors. Rows start on cache sectors.
+  std::int64_t exchange_stride() const { return round_up(passed_vectors(layout_, group_, device_), 2); }
+
+  std::int64_t most_steps() const {
+    auto steps = static_cast<std::int64_t>(device_.watchdog_ms * 1000 / 20 / layout_.step_us);
+    if (device_.is_software) {
+      const std::int64_t rounds = layout_.input_run + layout_.hidden_run + layout_.slices + 8;
+      steps = std::min(steps, kSoftwareLoopRounds / (rounds * layout_.turns * group_.phases()));
+    }
+    if (group_.layers > 1) {
+      const std::int64_t rows = std::min(group_.batch, layout_.launch_rows);
+      const std::int64_t step_bytes = 16 * exchange_stride() * rows * group_.layers * group_.phases();
+      steps = std::min(steps,
+                       std::min(std::max(kWavefrontBytes, 128 * step_bytes), workspace_.scratch_limit()) / step_bytes);
+    }
+    return steps;
+  }
+
+  void run_chunk(const Segment& segment, std::int64_t first, std::int64_t steps, const StateCarrier& states) {
+    Launch launch = cell_launch(segment, layout_.projected, first + steps == group_.steps);
+    launch.files.insert(launch.files.end(), {"gpu/matmul/kernels/quads.h", "gpu/recurrence/kernels/sequence.h"});
+    if (layout_.waits) add_exchange(launch, segment.batch(), steps);
+    add_sequences(launch, segment, first, steps);
+    add_states(launch, states.before(), states.after());
+    launch.buffers.push_back({"weights", weights_});
+    add_kernel(launch);
+
+    std::uint32_t reversed = 0;
+    for (int k = 0; k < group_.directions; ++k) reversed |= (group_.cells[k]->reverse ? 1U : 0U) << k;
+    launch.arguments.insert(launch.arguments.end(), {{"first_step", first},
+                                                     {"chunk_steps", steps},
+                                                     {"batch_rows", segment.batch()},
+                                                     {"group_rows", layout_.group_rows}});
+    launch.constants.emplace_back("REVERSED_CELLS", reversed);
+    launch.groups = {layout_.groups, ceil_div(segment.batch(), layout_.group_rows), std::ssize(group_.cells)};
+    launch.estimate_us = layout_.start_us + layout_.step_us * static_cast<double>(steps);
+    launch.detail =
+        text("{} workgroups of {} units and {} rows{}", element_count(launch.groups), layout_.units, layout_.group_rows,
+             group_.layers > 1 ? text(", {} layers as a wavefront", group_.layers) : "");
+    workspace_.schedule.launch(std::move(launch));
+  }
+
+  void add_sequences(Launch& launch, const Segment& segment, std::int64_t first, std::int64_t steps) {
+    // Two directions work at both ends, so they bind every time.
+    std::int64_t origin = 0;
+    std::int64_t times = group_.steps;
+    if (group_.directions == 1) {
+      origin = group_.first().reverse ? group_.steps - first - steps : first;
+      times = steps;
+    }
+    launch.arguments.emplace_back("time_origin", origin);
+    launch.constants.emplace_back("HAS_Y", static_cast<bool>(segment.y));
+    if (segment.y) launch.storers.push_back({"y", slice(segment.y, 0, origin, times), {1, 1, 1, 1}});
+    if (layout_.projected) {
+      const Value projected = project_inputs(segment, first, steps, workspace_);
+      launch.loaders.push_back({"projected", projected, {3, 1}});
+    } else {
+      launch.loaders.push_back({"x", slice(segment.x, 0, origin, times), {1, 1, 1}});
+    }
+  }
+
+  void add_exchange(Launch& launch, std::int64_t rows, std::int64_t steps) {
+    const std::int64_t slots = group_.layers > 1 ? steps * group_.phases() : 2;
+    const Value exchange =
+        workspace_.scratch("exchange", DataType::Int32, {std::ssize(group_.cells), slots, rows, 4 * exchange_stride()});
+    workspace_.schedule.fill(exchange, 0);
+    launch.buffers.push_back({"exchange", exchange, Access::Exchange});
+    launch.constants.emplace_back("EXCHANGE_STRIDE", exchange_stride());
+    const std::int64_t limit = device_.is_software ? kSoftwareLoopRounds / 4 : kPollLimit;
+    launch.arguments.insert(
+        launch.arguments.end(),
+        {{"exchange_slots", slots}, {"poll_limit", workspace_.target.options.debug.integer("poll_limit", limit)}});
+    launch.files.emplace_back("gpu/recurrence/kernels/exchange.h");
+    launch.reports_failures = true;
+  }
+
+  void add_kernel(Launch& launch) const {
+    launch.threads = layout_.threads;
+    auto& constants = launch.constants;
+    constants.insert(constants.end(), {{"LAYERS", group_.layers},
+                                       {"DIRECTIONS", group_.directions},
+                                       {"GROUPS", layout_.groups},
+                                       {"UNITS", layout_.units},
+                                       {"PADDED_UNITS", layout_.groups * layout_.units},
+                                       {"ROWS", layout_.rows},
+                                       {"INPUT_RUN", layout_.input_run},
+                                       {"HIDDEN_RUN", layout_.hidden_run},
+                                       {"INPUT_KEPT", layout_.input_kept},
+                                       {"HIDDEN_KEPT", layout_.hidden_kept},
+                                       {"STREAMED", layout_.streamed}});
+    const SharedVectors shared = shared_vectors(layout_, group_, device_);
+    launch.shared = {{"hidden", "uint4", shared.hidden}};
+    if (shared.inputs > 0) launch.shared.push_back({"inputs", "uint4", shared.inputs});
+
+    if (layout_.kernel == SequenceKernel::Matrices) {
+      launch.uses_matrices = launch.uses_shuffles = launch.reports_failures = true;
+      constants.insert(constants.end(), {{"PLANES", layout_.planes},
+                                         {"SPLIT", layout_.slices},
+                                         {"BLOCKS", layout_.blocks},
+                                         {"WEIGHT_TILES", layout_.weight_tiles}});
+      launch.files.insert(launch.files.end(),
+                          {"gpu/matmul/kernels/halves.h", "gpu/recurrence/kernels/resident_matrices.h"});
+    } else {
+      launch.uses_shuffles = layout_.lanes > 1;
+      constants.insert(
+          constants.end(),
+          {{"SLICES", layout_.slices}, {"LANES", layout_.lanes}, {"WEIGHT_THREADS", layout_.units * layout_.slices}});
+      launch.files.emplace_back("gpu/recurrence/kernels/lane_product.h");
+    }
+    if (layout_.kernel == SequenceKernel::Workgroup) {
+      constants.emplace_back("AHEAD", layout_.ahead);
+      launch.files.emplace_back("gpu/recurrence/kernels/workgroup.kernel");
+      return;
+    }
+    if (layout_.kernel == SequenceKernel::Lanes) launch.files.emplace_back("gpu/recurrence/kernels/resident_lanes.h");
+    constants.insert(constants.end(), {{"TURNS", layout_.turns},
+                                       {"EXCHANGES", layout_.exchanges},
+                                       {"PUBLISHES", layout_.waits},
+                                       {"PASSED_UNITS", passed_units(layout_, group_, device_)},
+                                       {"PASSED_VECTORS", passed_vectors(layout_, group_, device_)}});
+    launch.shared.insert(launch.shared.end(),
+                         {{"partial", "uint4", shared.partial}, {"states", "float", 4 * shared.states}});
+    launch.files.emplace_back("gpu/recurrence/kernels/resident.kernel");
+  }
+
+  const CellGroup& group_;
+  const Layout& layout_;
+  Workspace& workspace_;
+  const Capabilities& device_;
+  Value weights_;
+};
+
+}  // namespace
+
+void run_sequence(const Segment& segment, const Layout& layout, Workspace& workspace) {
+  SequenceRunner(*segment.group, layout, workspace).run(segment);
+}
+
+}  // namespace recurra::gpu
