@@ -132,5 +132,5 @@ def test_wrong_counts(count):
 def test_more_streams_than_fit_fail_at_creation(device, count, state):
     big = np.zeros(1 << 20, np.float32)
     model = make_model([node("Add", ["x", "state"], ["next"])], {"x": big[:1], "state": big}, {"next": big})
-    with pytest.raises(recurra.Error, match="in (the )?memory"):
+    with pytest.raises(recurra.Error, match=r"in (the )?memory"):
         recurra.InferenceSession(model, device=device).streams(count, state)

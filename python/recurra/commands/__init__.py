@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 
 import recurra
-from recurra.commands import bench, check, devices, info, run, tune
+from recurra.commands import bench, check, devices, info, run, stream, tune
 from recurra.commands._text import printable
 
-_COMMANDS = (devices, info, run, bench, check, tune)
+_COMMANDS = (devices, info, run, stream, bench, check, tune)
 
 
 def _make_parser() -> argparse.ArgumentParser:
