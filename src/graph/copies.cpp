@@ -106,6 +106,7 @@ void flatten_copy(Node& copy, const CopyFinder& find, std::size_t limit) {
     if (parts.empty()) pieces.push_back(std::move(piece));
     std::move(parts.rbegin(), parts.rend(), std::back_inserter(pending));
   }
+  std::ranges::stable_sort(pieces, {}, [](const Piece& piece) { return piece.source.tensor; });
   store_runs(pieces, copy);
 }
 

@@ -98,13 +98,17 @@ RecurrenceResult Builder::recurrence(Recurrence stack, const Value& x, const Val
 
   const Value rows = row_lengths(*this, lengths, steps, batch);
   std::vector<Value> inputs = {state_->resolve(x), rows ? state_->resolve(rows) : Value{}};
+  // A cell that runs backward over a sequence, not forward over its reverse, can share it with a forward one.
+  const bool turned = !rows && steps > 1 && inputs[0].view.strides[0] < 0 && cells == 1;
+  if (turned) inputs[0] = reverse(inputs[0], 0);
   const std::vector<Cell>& top = stack.layers.back();
   Dims order = memory_order(inputs[0].view.axes(0, 2));
   order.insert(order.end(), {2, 3});
   std::vector<Value> outputs = {
       new_output(x.type, laid_out({steps, batch, std::ssize(top), top[0].output_size()}, order))};
-  for (const std::vector<Cell>& layer : stack.layers) {
-    for (const Cell& cell : layer) {
+  for (std::vector<Cell>& layer : stack.layers) {
+    for (Cell& cell : layer) {
+      cell.reverse = cell.reverse != turned;
       const CellState state = initial.empty() ? CellState{} : initial[outputs.size() / 2];
       const bool has_c = cell.kind == CellKind::Lstm;
       inputs.push_back(initial_state(*state_, state.h, {batch, cell.output_size()}));
@@ -123,7 +127,7 @@ RecurrenceResult Builder::recurrence(Recurrence stack, const Value& x, const Val
         outputs[index] = passes_on ? inputs[index + 1] : state_->zeros(x.type, outputs[index].shape());
     }
   }
-  RecurrenceResult result{outputs[Recurrence::kY]};
+  RecurrenceResult result{turned ? reverse(outputs[Recurrence::kY], 0) : outputs[Recurrence::kY]};
   for (int cell = 0; cell < static_cast<int>(cells); ++cell) {
     result.states.push_back({outputs[Recurrence::final_h(cell)], outputs[Recurrence::final_c(cell)]});
   }
