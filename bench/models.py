@@ -14,6 +14,7 @@ import numpy as np
 from tests.support.compare import signal_to_noise
 from tests.support.shared_models import FLOAT_MODELS, MODELS_FOLDER, QUANTISED_MODELS, SharedModel, load_shared_model
 
+from .converted import time_converted
 from .engines import PEERS, Arrays, installed_peers, open_recurra, time_peers
 from .options import common_parser
 from .report import Report, Result
@@ -73,12 +74,14 @@ def run_model(model: SharedModel, feeds: Arrays, options: argparse.Namespace, re
 
     expected = expected_outputs(model, feeds)
     peers = {} if options.no_peer else time_peers(model.path, feeds, options.threads)
-    memory = {}
+    notes = {}
+    if expected and options.converted:
+        notes = time_converted(model.path, feeds, dict(zip(model.outputs, expected, strict=True)), options.threads)
     for name in peers if options.startup else []:
-        peers[name], memory[f"{name} MiB"] = measure_startup(name, model.path, feeds, options.threads)
+        peers[name], notes[f"{name} MiB"] = measure_startup(name, model.path, feeds, options.threads)
     for device in options.device:
         for precision in options.precision:
-            result = Result(model.name, device, precision, peers=peers, notes=dict(memory))
+            result = Result(model.name, device, precision, peers=peers, notes=dict(notes))
             result.in_means = model.name in FLOAT_MODELS
             settings = {"device": device, "precision": precision, "tune": options.tune}
             try:

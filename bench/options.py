@@ -12,5 +12,6 @@ def common_parser(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--threads", type=int, default=1, help="CPU threads, for the peers too (default: 1)")
     parser.add_argument("--tune", action="store_true", help="time the candidate kernels first")
     parser.add_argument("--no-peer", action="store_true", help="time Recurra alone")
+    parser.add_argument("--converted", action="store_true", help="add MNN and ncnn to the CPU's table")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the results here too")
     return parser

@@ -102,6 +102,7 @@ class Problem:
         self.attributes: dict[str, int | str] = {"direction": "bidirectional" if shape.directions == 2 else "forward"}
         if shape.cell == "gru":
             self.attributes["linear_before_reset"] = 1
+        self.outputs = ["y", *(f"{name}_out" for name in list(self.feeds)[1:])]
         self.model: bytes = self._build_model()
 
     def _operands(self, layer: int) -> list[str]:
@@ -109,7 +110,7 @@ class Problem:
 
     def _build_model(self) -> bytes:
         shape = self.shape
-        nodes, outputs, current = [], ["y"], "x"
+        nodes, current = [], "x"
         for layer in range(shape.layers):
             finals = [f"{state}{layer}_out" for state in shape.states]
             operands, results = [current, *self._operands(layer)], [f"raw{layer}", *finals]
@@ -119,8 +120,7 @@ class Problem:
                 node("Transpose", [f"raw{layer}"], [f"swapped{layer}"], perm=[0, 2, 1, 3]),
                 node("Reshape", [f"swapped{layer}", "merged"], [current]),
             ]
-            outputs += finals
-        return make_model(nodes, self.feeds, outputs, self.weights | {"merged": np.array([0, 0, -1])})
+        return make_model(nodes, self.feeds, self.outputs, self.weights | {"merged": np.array([0, 0, -1])})
 
     def solve_in_float64(self) -> list[np.ndarray]:
         values, y, finals = self.weights | self.feeds, self.feeds["x"], []

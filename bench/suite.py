@@ -5,13 +5,14 @@ An error is the largest absolute difference from float64, over the output and th
 """
 
 import argparse
+import contextlib
 import functools
 import importlib.util
 import math
 import re
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ import numpy as np
 import recurra
 from tests.support.compare import largest_error
 
+from .converted import time_converted
 from .cudnn import CudnnTimer, find_cudnn
 from .engines import time_peers
 from .options import common_parser
@@ -62,6 +64,14 @@ def make_checker(problem: Problem) -> Checker:
     return functools.partial(largest_error, expected=problem.solve_in_float64())
 
 
+@contextlib.contextmanager
+def saved(problem: Problem) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / f"{problem.shape.name}.onnx"
+        path.write_bytes(problem.model)
+        yield path
+
+
 class Peers:
     """Times each problem's peers once."""
 
@@ -88,12 +98,14 @@ class Peers:
         if result.problem not in self.times and not self.options.no_peer:
             self.times[result.problem] = self._time(result, problem)
         result.peers = self.times.get(result.problem, {})
+        if result.device == "cpu" and self.options.converted:
+            expected = dict(zip(problem.outputs, problem.solve_in_float64(), strict=True))
+            with saved(problem) as path:
+                result.notes |= time_converted(path, problem.feeds, expected, self.options.threads)
 
     def _time(self, result: Result, problem: Problem) -> dict[str, float]:
         if result.device == "cpu":
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder) / f"{result.name}.onnx"
-                path.write_bytes(problem.model)
+            with saved(problem) as path:
                 return time_peers(path, problem.feeds, self.options.threads)
         if self.options.copies and has_pytorch_on_gpu():
             from . import pytorch
