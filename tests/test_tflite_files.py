@@ -40,6 +40,12 @@ def test_int8_weights_with_float_activations(scales):
     assert_multiplies_by(graph, INTEGER_WEIGHTS * np.array(scales)[:, None])
 
 
+def test_signed_weights_that_early_converters_stored_as_uint8():
+    graph = dense_graph(lambda graph: graph.constant(INTEGER_WEIGHTS.view(np.uint8), quantization=quantization(0.5)))
+    assert_multiplies_by(graph, INTEGER_WEIGHTS * 0.5)
+    assert_close(LiteRT(graph.serialize()).run(None, {"x": X})[0], X @ INTEGER_WEIGHTS.T * 0.5, 0.05)
+
+
 def test_int4_weights():
     nibbles = INTEGER_WEIGHTS.view(np.uint8).ravel() & 15
     graph = dense_graph(lambda graph: graph.constant(nibbles[::2] | nibbles[1::2] << 4, quantization=quantization(0.5)))

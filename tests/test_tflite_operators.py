@@ -1,6 +1,8 @@
 """Each TFLite operator alone, against LiteRT."""
 
+import copy
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -212,6 +214,14 @@ for add_family in (
     add_family()
 
 
+def build(kind, operands, settings, outputs):
+    graph = Graph()
+    inputs = [graph.input(operand.value) if isinstance(operand, Fed) else operand for operand in operands]
+    results = [graph.tensor(dtype) for dtype in outputs]
+    graph.add(kind, inputs, settings, results)
+    return graph.returning(*results)
+
+
 def assert_matches_litert(graph, device):
     model = graph.serialize()
     actual = recurra.InferenceSession(model, device=device).run(None, graph.feeds)
@@ -229,10 +239,37 @@ def assert_matches_litert(graph, device):
     ],
 )
 def test_operator(device, kind, operands, settings, outputs):
-    graph = Graph()
-    inputs = [graph.input(operand.value) if isinstance(operand, Fed) else operand for operand in operands]
-    results = graph.add(kind, inputs, settings, outputs)
-    assert_matches_litert(graph.returning(*results) if len(outputs) > 1 else graph.returning(results), device)
+    assert_matches_litert(build(kind, operands, settings, outputs), device)
+
+
+def spoil(rng, operands, settings):
+    """Gives one option or operand an awkward value."""
+    awkward = [-(2**31), -2, -1, 0, 1, 2, 3, 7, 2**31 - 1]
+    operands, settings, position = list(operands), copy.copy(settings), rng.integers(len(operands))
+    fields = [name for name, value in vars(settings).items() if type(value) is int] if settings else []
+    fields = [name for name in fields if not re.search("padding|Function|Type|Format|mode", name)]
+    if fields and rng.random() < 0.4:
+        setattr(settings, rng.choice(fields), int(rng.choice(awkward)))
+    elif isinstance(operands[position], list | int) and rng.random() < 0.7:
+        values = np.array(operands[position], np.int32)
+        values.flat[rng.integers(values.size)] = rng.choice(awkward[:-1])
+        operands[position] = values
+    else:
+        value = rng.integers(-1, 4, rng.integers(0, 4, rng.integers(0, 5))).astype(rng.choice(["f4", "i4", "i8", "?"]))
+        operands[position] = [None, value, Fed(value)][rng.integers(3)]
+    return operands, settings
+
+
+@pytest.mark.parametrize("seed", [case(seed, id=str(seed), quick=seed < 3) for seed in range(100)])
+def test_spoilt_operators_run_or_raise_a_clear_error(seed):
+    rng, refused = np.random.default_rng(seed), 0
+    for kind, operands, settings, outputs in CASES:
+        graph = build(kind, *spoil(rng, operands, settings), outputs)
+        try:
+            recurra.InferenceSession(graph.serialize(), device="cpu").run(None, graph.feeds)
+        except recurra.Error:
+            refused += 1
+    assert 0 < refused < len(CASES)
 
 
 @pytest.mark.parametrize(("rows", "lengths"), [(1, [1, 16]), (3, [4, 8])])

@@ -67,6 +67,13 @@ void refuse_unsupported_forms(const Operator& op, const Subgraph& subgraph, Refu
     refusals.add("operator FULLY_CONNECTED with quant_spec");
 }
 
+// A layer that may have quantised weights, and whose activations are floats.
+bool is_hybrid(const Operator& op, const Subgraph& subgraph) {
+  const bool has_weights = op.kind == "FULLY_CONNECTED" || op.kind == "CONV_2D" || op.kind == "EMBEDDING_LOOKUP" ||
+                           op.kind == "SVDF" || op.kind.ends_with("LSTM") || op.kind.ends_with("RNN");
+  return has_weights && !op.outputs.empty() && is_float(subgraph.tensors[op.outputs[0]].stored_type);
+}
+
 void check_order(const Subgraph& subgraph) {
   std::vector<bool> written(subgraph.tensors.size());
   const auto check = [&](int index, std::string_view reader) {
@@ -138,6 +145,7 @@ class Reader {
       budget_.spend(std::ssize(op.label));
       op.subgraphs = called_subgraphs(op);
       refuse_unsupported_forms(op, subgraph, refusals_);
+      if (is_hybrid(op, subgraph)) make_weights_signed(op, subgraph);
       subgraph.operators.push_back(std::move(op));
     }
     return subgraph;
@@ -154,6 +162,15 @@ class Reader {
       if (!subgraph.tensors[index].source) subgraph.tensors[index] = read_tensor(tensor, program_, budget_, refusals_);
     }
     return indices;
+  }
+
+  void make_weights_signed(const Operator& op, Subgraph& subgraph) {
+    for (const int input : op.inputs) {
+      if (input == kAbsent) continue;
+      Tensor& tensor = subgraph.tensors[input];
+      if (tensor.constant && tensor.quantization && tensor.stored_type == DataType::UInt8)
+        reread_as_signed(tensor, program_, budget_);
+    }
   }
 
   void refuse_opaque_edges(const Subgraph& main) {

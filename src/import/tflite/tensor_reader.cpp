@@ -154,6 +154,12 @@ std::string type_label(TensorType type) {
   return name.empty() ? text("number {}", static_cast<int>(type)) : name;
 }
 
+void reread_as_signed(Tensor& tensor, const Program& program, LoadBudget& budget) {
+  tensor.stored_type = DataType::Int8;
+  std::ranges::fill(tensor.quantization.zero_points, 0);
+  tensor.constant = decode(tensor, buffer_bytes(program, tensor.source->buffer()), program, budget);
+}
+
 Tensor read_tensor(const file::Tensor& source, const Program& program, LoadBudget& budget, Refusals& refusals) {
   Tensor tensor = {.source = &source, .name = name_of(source.name())};
   try {

@@ -8,6 +8,9 @@ namespace recurra::tflite {
 /// Checks a tensor and decodes its data, to floats if it is quantised. What is not supported goes to `refusals`.
 Tensor read_tensor(const file::Tensor& source, const Program& program, LoadBudget& budget, Refusals& refusals);
 
+/// Decodes a quantised UINT8 constant again, as the signed bytes that early converters stored under that type.
+void reread_as_signed(Tensor& tensor, const Program& program, LoadBudget& budget);
+
 /// "STRING".
 std::string type_label(file::TensorType type);
 

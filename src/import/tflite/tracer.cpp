@@ -11,6 +11,12 @@
 namespace recurra::tflite {
 namespace {
 
+// Work that touches very many values counts as several operators.
+void spend_on(TraceBudget& budget, std::size_t values) {
+  constexpr std::size_t kValuesForEachOperator = 32;
+  for (std::size_t k = 0; k <= values / kValuesForEachOperator; ++k) budget.spend();
+}
+
 std::vector<Value> lower_part(Tracer& tracer, Frame& frame, const Operator& op, int part) {
   Operation operation(tracer, frame, op, part);
   op.lowering->lower(operation);
@@ -45,12 +51,12 @@ std::vector<Value> Tracer::call(int subgraph, std::span<const Value> arguments) 
   const Subgraph& called = program.subgraphs.at(subgraph);
   if (arguments.size() != called.inputs.size())
     fail("subgraph {} takes {} inputs, but got {}", subgraph, called.inputs.size(), arguments.size());
-  budget.spend();
+  spend_on(budget, called.tensors.size() + arguments.size() + called.outputs.size() + variables.size());
   Frame frame(*this, called);
   for (std::size_t k = 0; k < arguments.size(); ++k) frame.set(called.inputs[k], arguments[k]);
   for (const Operator& op : called.operators) {
     try {
-      budget.spend();
+      spend_on(budget, op.inputs.size() + op.outputs.size());
       builder.set_origin(op.label);
       const std::vector<Value> results = lower(*this, frame, op);
       for (std::size_t k = 0; k < results.size(); ++k) frame.set(op.outputs[k], results[k]);
