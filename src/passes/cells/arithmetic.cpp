@@ -92,21 +92,23 @@ std::optional<Operation> operation_of(const Links& links, const Value& value) {
     const Value& input = node->inputs[term.immediate];
     std::optional<View> view = rebase(value.view, node->outputs[0].view, input.view);
     if (!view) return std::nullopt;
-    operation.arguments[index].value = links.origin({input.tensor, input.type, std::move(*view)});
+    Value argument = links.origin({input.tensor, input.type, std::move(*view)});
+    if (!is_filled_with(links.graph(), argument, 0)) operation.arguments[index].value = std::move(argument);
   }
   return operation;
 }
 
 std::optional<WithNumber> with_number(const Links& links, const Value& value, ScalarOp op) {
   const Node* node = links.written_by<Map>(value);
-  if (node == nullptr || node->inputs.size() != 1 || std::get<Map>(node->primitive).expression.terms.back().op != op) {
+  if (node == nullptr || std::get<Map>(node->primitive).expression.terms.back().op != op) {
     return std::nullopt;
   }
   const std::optional<Operation> operation = operation_of(links, value);
   if (!operation) return std::nullopt;
   const auto& [first, second] = operation->arguments;
-  if (first.value) return WithNumber{first.value, second.number};
-  return op == ScalarOp::Div ? std::nullopt : std::optional(WithNumber{second.value, first.number});
+  if (first.value && !second.value) return WithNumber{first.value, second.number};
+  if (second.value && !first.value && op != ScalarOp::Div) return WithNumber{second.value, first.number};
+  return std::nullopt;
 }
 
 std::optional<Clamp> clamp_of(const Links& links, const Value& value) {

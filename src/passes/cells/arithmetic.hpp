@@ -10,7 +10,7 @@
 
 namespace recurra::cells {
 
-/// A Value, or else a number.
+/// A Value, or else a number. A constant full of zeros is the number.
 struct Quantity {
   Value value;
   float number = 0;

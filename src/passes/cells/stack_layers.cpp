@@ -8,17 +8,35 @@
 namespace recurra::cells {
 namespace {
 
-/// Has each Recurrence read another's y directly, and not through a change of layout.
+/// The y of `lower` as the input of a layer above it, if it has that shape. Else absent.
+Value as_input(const Node& lower, const Dims& shape) {
+  const Value& y = lower.outputs[Recurrence::kY];
+  if (!y || y.shape()[0] != shape[0] || y.shape()[1] != shape[1]) return {};
+  const std::optional<View> side_by_side = y.view.reshaped(shape);
+  return side_by_side ? Value{y.tensor, y.type, *side_by_side} : Value{};
+}
+
+/// If `x` is a copy of another layer's y, in any layout and any number of pieces: that y. Else absent.
+Value copied_output(const Links& links, const Value& x) {
+  const Node* copy = links.written_by<Copy>(x);
+  const Node* lower = copy != nullptr && links.is_whole(x) ? links.written_by<Recurrence>(copy->inputs[0]) : nullptr;
+  Value y = lower != nullptr ? as_input(*lower, x.shape()) : Value{};
+  for (std::size_t piece = 0; y && piece < copy->inputs.size(); ++piece) {
+    const std::optional<View> expected = rebase(copy->outputs[piece].view, x.view, y.view);
+    if (!expected || !same_elements(copy->inputs[piece], {y.tensor, y.type, *expected})) return {};
+  }
+  return y;
+}
+
 Graph bypass_copies(Graph graph) {
   const Links links(graph);
   bool changed = false;
   for (Node& node : graph.nodes) {
     if (!std::holds_alternative<Recurrence>(node.primitive)) continue;
-    Value& x = node.inputs[Recurrence::kX];
-    Value source = links.origin(x);
-    if (source.tensor == x.tensor || links.written_by<Recurrence>(source) == nullptr) continue;
-    x = std::move(source);
-    changed = true;
+    if (Value y = copied_output(links, node.inputs[Recurrence::kX])) {
+      node.inputs[Recurrence::kX] = std::move(y);
+      changed = true;
+    }
   }
   return changed ? prune(std::move(graph)) : std::move(graph);
 }
@@ -50,11 +68,8 @@ bool starts_from_state(const Node& node) { return static_cast<bool>(node.inputs[
 
 bool can_stack(const Links& links, const Node& lower, const Node& upper) {
   const Value& x = upper.inputs[Recurrence::kX];
-  const Value& y = lower.outputs[Recurrence::kY];
-  if (x.tensor != y.tensor || x.shape()[0] != y.shape()[0] || x.shape()[1] != y.shape()[1]) return false;
-  const std::optional<View> side_by_side = y.view.reshaped(x.shape());
   // A layer that carries state from call to call can take many frames at once, but not beside one that does not.
-  return side_by_side && same_elements(x, {y.tensor, y.type, *side_by_side}) &&
+  return same_elements(x, as_input(lower, x.shape())) &&
          same_elements(lower.inputs[Recurrence::kLengths], upper.inputs[Recurrence::kLengths]) &&
          stack_of(lower).layers[0][0].kind == stack_of(upper).layers[0][0].kind &&
          stack_of(lower).idle_rows_keep_state == stack_of(upper).idle_rows_keep_state &&

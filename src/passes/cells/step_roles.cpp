@@ -125,11 +125,13 @@ std::optional<Use> use_of(const Links& links, const std::shared_ptr<const Step>&
 
 std::optional<Pattern> pattern_between(const Links& links, const Step& previous,
                                        const std::shared_ptr<const Step>& next) {
-  if (!same_elements(previous.c, next->previous_c)) return std::nullopt;
+  if (!same_elements(previous.c, next->previous_c) || previous.h.shape() != next->h.shape()) return std::nullopt;
+  Pattern pattern{next, find_source(*next, previous.h)};
+  if (pattern.recurrent < next->sources.size()) return pattern;
   const std::optional<Product> projection = projection_of(links, previous);
-  const std::size_t recurrent = find_source(*next, projection ? projection->source : previous.h);
-  if (recurrent == next->sources.size() || previous.h.shape() != next->h.shape()) return std::nullopt;
-  return Pattern{next, recurrent, projection ? projection->weights : Value{}};
+  if (!projection) return std::nullopt;
+  pattern = {next, find_source(*next, projection->source), projection->weights};
+  return pattern.recurrent < next->sources.size() ? std::optional(pattern) : std::nullopt;
 }
 
 std::optional<Pattern> pattern_of_lone(const Links& links, const std::shared_ptr<const Step>& step) {
