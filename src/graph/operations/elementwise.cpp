@@ -127,13 +127,12 @@ Value elu(Builder& builder, const Value& x, double alpha) {
 
 Value gelu(Builder& builder, const Value& x, bool approximate) {
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
-  Value gate;
   if (approximate) {
+    // (1 + tanh(u)) / 2 is sigmoid(2 * u), which keeps its precision where x is far below zero.
     const Value cubic = multiply(builder, x, add(builder, multiply(builder, square(builder, x), 0.044715), 1));
-    gate = builder.apply(ScalarOp::Tanh, multiply(builder, cubic, sqrt2 * inv_sqrtpi));
-  } else {
-    gate = builder.apply(ScalarOp::Erf, multiply(builder, x, 1 / sqrt2));
+    return multiply(builder, x, builder.apply(ScalarOp::Sigmoid, multiply(builder, cubic, 2 * sqrt2 * inv_sqrtpi)));
   }
+  const Value gate = builder.apply(ScalarOp::Erf, multiply(builder, x, 1 / sqrt2));
   return multiply(builder, multiply(builder, x, 0.5), add(builder, gate, 1));
 }
 

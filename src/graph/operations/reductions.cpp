@@ -65,8 +65,14 @@ Value softmax(Builder& builder, const Value& x, const Dims& axes) {
 
 Value log_softmax(Builder& builder, const Value& x, const Dims& axes) {
   const Value shifted = below_maximum(builder, x, axes);
-  const Value sum = reduce(builder, Reduction::Sum, builder.apply(ScalarOp::Exp, shifted), axes, true);
-  return subtract(builder, shifted, builder.apply(ScalarOp::Log, sum));
+  const Value weights = builder.apply(ScalarOp::Exp, shifted);
+  const Value sum = reduce(builder, Reduction::Sum, weights, axes, true);
+  // Where one class is almost certain, its weight of 1 would round the others away, so they are summed without it.
+  const Value others =
+      reduce(builder, Reduction::Sum, where(builder, equal(builder, shifted, 0), 0, weights), axes, true);
+  const Value series = multiply(builder, others, subtract(builder, 1, multiply(builder, others, 0.5)));
+  return subtract(builder, shifted,
+                  where(builder, less(builder, sum, 1.002), series, builder.apply(ScalarOp::Log, sum)));
 }
 
 Value cumulative(Builder& builder, Reduction reduction, const Value& x, std::int64_t axis, bool exclusive,
