@@ -114,6 +114,35 @@ def test_trips_past_the_end_cannot_fail(index):
         session.run(None, feeds[-1])
 
 
+def test_a_bad_index_that_only_the_condition_sees_is_an_error():
+    steps = [
+        node("Cast", ["value"], ["place"], to=TensorProto.INT64),
+        node("Gather", ["verdicts", "place"], ["next"]),
+        node("Add", ["value", "one"], ["raised"]),
+    ]
+    body = make_graph(steps, [TRIP, GOING, "value"], [NEXT, "raised"])
+    weights = {"verdicts": [True, False, True], "one": np.float32(1), "yes": True, "nine": 9}
+    session = check(
+        make_model([node("Loop", ["nine", "yes", "x"], ["y"], body=body)], ["x"], ["y"], weights), *vectors(0, 1)
+    )
+    with pytest.raises(recurra.Error):
+        session.run(None, *vectors(2))
+
+
+def test_shapes_in_a_loop_may_depend_on_data():
+    steps = [
+        node("Sub", ["value", "one"], ["lowered"]),
+        node("Greater", ["lowered", "one"], ["kept"]),
+        node("Compress", ["lowered", "kept"], ["survivors"]),
+        node("Gather", ["survivors", "first"], ["leader"]),
+        node("Greater", ["leader", "three"], ["next"]),
+    ]
+    body = make_graph(steps, [TRIP, GOING, "value"], [NEXT, "survivors"])
+    weights = {"one": np.float32(1), "three": np.float32(3), "first": 0, "yes": True}
+    model = make_model([node("Loop", ["", "yes", "x"], ["y"], body=body)], ["x"], ["y"], weights)
+    check(model, *vectors([9, 4, 6], [3, 4, 6], [9, 9, 2], [9, 4, 6]))
+
+
 def counted_loop(body_nodes, result, inputs=("x",)):
     body = make_graph([node("Identity", ["going"], ["next"]), *body_nodes], [TRIP, GOING, "value"], [NEXT, result])
     return node("Loop", ["count", "", *inputs], [result + "_last"], body=body)

@@ -60,6 +60,8 @@ class Builder {
 
   /// The same value as a constant. Unless it is one already, the host reads it and the plan depends on it.
   Value known(const Value& value, bool speculative = false);
+  /// While reads are off, known() fails where the host would have to read. Returns the setting that was in force.
+  bool allow_reads(bool allowed);
   /// known(), in row-major order. For shapes, axes and conditions.
   Dims read_integers(const Value& value);
   std::vector<float> read_floats(const Value& value);

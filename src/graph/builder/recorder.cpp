@@ -203,6 +203,7 @@ Value Recorder::known(const Value& value, bool speculative) {
   hasher.add(speculative ? 1 : 0);
   auto entry = constants_.find(hasher.digest());
   if (entry == constants_.end()) {
+    if (!reads_allowed_) fail("work that may never run cannot depend on a value that the host reads");
     std::vector<bool> needed(graph_.tensors.size());
     needed[source.tensor] = true;
     const std::vector<bool> live = needed_nodes(graph_, needed);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "graph/builder.hpp"
@@ -48,6 +49,7 @@ class Recorder {
   void append(Node node);
 
   Value known(const Value& value, bool speculative);
+  bool allow_reads(bool allowed) { return std::exchange(reads_allowed_, allowed); }
   Graph finish(std::span<const Value> outputs);
 
  private:
@@ -67,6 +69,7 @@ class Recorder {
   TraceHost& host_;
   Graph graph_;
   std::string_view origin_;
+  bool reads_allowed_ = true;
   std::vector<Trail> trails_;
   std::size_t copied_pieces_ = 0;
   std::unordered_map<Digest, TensorId, DigestHash> constants_;

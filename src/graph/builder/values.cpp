@@ -92,6 +92,8 @@ bool Builder::is_constant(const Value& value) const { return value && graph().is
 
 Value Builder::known(const Value& value, bool speculative) { return state_->known(value, speculative); }
 
+bool Builder::allow_reads(bool allowed) { return state_->allow_reads(allowed); }
+
 Dims Builder::read_integers(const Value& value) {
   return read_all<std::int64_t>(*this, value, [](const Constant& constant, std::int64_t element) {
     return constant.element() == Element::F32 ? to_integer(DataType::Int64, number_at(constant, element))

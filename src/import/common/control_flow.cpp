@@ -1,7 +1,6 @@
 #include "import/common/control_flow.hpp"
 
 #include <algorithm>
-#include <exception>
 #include <set>
 
 #include "graph/text.hpp"
@@ -41,14 +40,33 @@ bool can_fail(const Node& node) {
   return std::holds_alternative<Gather>(node.primitive) || std::holds_alternative<Scatter>(node.primitive);
 }
 
+bool any_can_fail(const Graph& graph, std::ptrdiff_t first_node) {
+  return std::any_of(graph.nodes.begin() + first_node, graph.nodes.end(), can_fail);
+}
+
+// Traces work that the model may never do, and says whether that went well. A fault counts only if the work is
+// really done, so the caller then traces it again. A read would make every call do the work, so it is a fault too.
+bool speculate(Builder& builder, const std::function<void()>& trace) {
+  const bool were_allowed = builder.allow_reads(false);
+  bool succeeded = true;
+  try {
+    trace();
+  } catch (const Error&) {
+    succeeded = false;
+  }
+  builder.allow_reads(were_allowed);
+  return succeeded;
+}
+
 bool are_alike(const Value& a, const Value& b) { return a.type == b.type && a.shape() == b.shape(); }
 
 // The plan depends on this count alone, so calls that end on the same trip share it.
-std::int64_t count_leading_true(Builder& builder, std::vector<Value> flags) {
+std::int64_t count_leading_true(Builder& builder, std::span<const Value> conditions, bool speculative) {
+  std::vector<Value> flags(conditions.begin(), conditions.end());
   flags.push_back(builder.integers({0}, DataType::Bool));
   const Value all = builder.cast(builder.concat(flags, 0), DataType::Int32);
   const Value first_false = builder.reduce(Reduction::ArgMin, all, {0});
-  return builder.read_integers(builder.known(first_false, /*speculative=*/true))[0];
+  return builder.read_integers(builder.known(first_false, speculative))[0];
 }
 
 }  // namespace
@@ -71,15 +89,11 @@ std::optional<std::vector<Value>> select_between_branches(Builder& builder, cons
   const auto first_node = std::ssize(builder.graph().nodes);
   std::vector<Value> results;
   std::vector<Value> otherwise;
-  try {
+  const bool traced = speculate(builder, [&] {
     results = trace_branch(true);
     otherwise = trace_branch(false);
-  } catch (const Error&) {
-    // A fault counts only in the branch that is taken, where tracing meets it again.
-    return std::nullopt;
-  }
-  const std::vector<Node>& nodes = builder.graph().nodes;
-  if (std::any_of(nodes.begin() + first_node, nodes.end(), can_fail)) return std::nullopt;
+  });
+  if (!traced || any_can_fail(builder.graph(), first_node)) return std::nullopt;
   if (!std::ranges::equal(results, otherwise, are_alike)) return std::nullopt;
 
   for (std::size_t k = 0; k < results.size(); ++k) {
@@ -90,40 +104,42 @@ std::optional<std::vector<Value>> select_between_branches(Builder& builder, cons
 
 std::int64_t unroll_loop(Builder& builder, std::optional<std::int64_t> most_trips, const Value& first_condition,
                          const TripTracer& trace_trip) {
-  Value condition = first_condition;
-  std::int64_t traced = 0;
-  std::int64_t block = kFirstBlockTrips;
-  // The conditions that the host has not read. They stand before trips `first_unread` and later.
-  std::vector<Value> unread;
-  while (true) {
-    const std::int64_t first_unread = traced - std::ssize(unread);
-    bool ends = most_trips && traced >= *most_trips;
-    if (!ends && condition) {
-      const bool is_constant = builder.is_constant(condition);
-      ends = is_constant && !read_condition(builder, condition);
-      if (!is_constant || !unread.empty()) unread.push_back(as_flag(builder, condition, {1}));
-    }
+  const auto first_node = std::ssize(builder.graph().nodes);
+  // Entry k stands before trip k. The first `settled` are known to be true.
+  std::vector<Value> conditions;
+  std::int64_t settled = 0;
+  const auto add_condition = [&](const Value& condition) {
+    const bool is_past_last = most_trips && std::ssize(conditions) >= *most_trips;
+    conditions.push_back(condition && !is_past_last ? as_flag(builder, condition, {1})
+                                                    : builder.integers({is_past_last ? 0 : 1}, DataType::Bool));
+  };
+  const auto trace_next = [&] {
+    const std::int64_t trip = std::ssize(conditions) - 1;
+    if (trip >= kMaxLoopTrips) fail("the loop makes more than the limit of {} trips", kMaxLoopTrips);
+    add_condition(trace_trip(trip));
+  };
+  const auto surely_ends = [&] {
+    return builder.is_constant(conditions.back()) && !read_condition(builder, conditions.back());
+  };
 
-    std::exception_ptr fault;
-    if (!ends) {
-      try {
-        if (traced >= kMaxLoopTrips) fail("the loop makes more than the limit of {} trips", kMaxLoopTrips);
-        condition = trace_trip(traced++);
-      } catch (const Error&) {
-        // It counts only if the loop really gets this far.
-        fault = std::current_exception();
-      }
+  add_condition(first_condition);
+  for (std::int64_t block = kFirstBlockTrips;; trace_next()) {
+    if (builder.is_constant(conditions.back())) {
+      if (surely_ends()) break;
+      ++settled;
+      continue;
     }
-
-    if (!unread.empty() && (ends || fault || std::ssize(unread) >= block)) {
-      const std::int64_t passed = count_leading_true(builder, unread);
-      if (passed < std::ssize(unread)) return first_unread + passed;
-      unread.clear();
-      block *= 2;
+    while (std::ssize(conditions) - settled < block && !surely_ends() && speculate(builder, trace_next)) {
     }
-    if (fault) std::rethrow_exception(fault);
-    if (ends) return traced;
+    block *= 2;
+    settled += count_leading_true(builder, std::span(conditions).subspan(settled), /*speculative=*/true);
+    if (settled < std::ssize(conditions)) break;
   }
+  // Speculative reads overlook bad indices. In a trip that is really made, one is an error.
+  if (any_can_fail(builder.graph(), first_node)) {
+    count_leading_true(builder, std::span(conditions).first(settled + 1), /*speculative=*/false);
+  }
+  return settled;
 }
 
 }  // namespace recurra

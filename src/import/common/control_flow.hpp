@@ -27,7 +27,8 @@ bool read_condition(Builder& builder, const Value& condition);
 using BranchTracer = std::function<std::vector<Value>(bool condition)>;
 
 /// A condition computed from float data changes from call to call, so it is better left on the device. For one of
-/// those, traces both branches and selects between their results, provided that they match and neither can fail.
+/// those, traces both branches and selects between their results, provided that they match, and neither can fail
+/// or needs the host to read a value.
 /// Otherwise gives nothing, and the caller traces the branch that read_condition() names.
 std::optional<std::vector<Value>> select_between_branches(Builder& builder, const Value& condition,
                                                           const BranchTracer& trace_branch);
@@ -39,6 +40,7 @@ using TripTracer = std::function<Value(std::int64_t trip)>;
 ///
 /// Where conditions depend on data, trips are traced ahead in blocks that double, and the host reads once a block.
 /// So `trace_trip` may be called past the end: keep each trip's results, and use those of the trips that were made.
+/// A trip that failed may be traced again.
 std::int64_t unroll_loop(Builder& builder, std::optional<std::int64_t> most_trips, const Value& first_condition,
                          const TripTracer& trace_trip);
 

@@ -45,7 +45,8 @@ void loop(Operation& op) {
     std::copy_backward(results.begin() + 1, results.end(), states.back().end());
     return results[0];
   };
-  const std::int64_t trips = unroll_loop(op.builder, std::nullopt, test(), [&](std::int64_t) {
+  const std::int64_t trips = unroll_loop(op.builder, std::nullopt, test(), [&](std::int64_t trip) {
+    states.resize(trip + 1);
     states.push_back(call_from(op.tracer, op.source.subgraphs[1], states.back()));
     return test();
   });
