@@ -84,7 +84,9 @@ def test_static_quantisation_is_within_one_step_of_onnx_runtime(layout, device, 
     source.write_bytes(make_model([CONVOLUTION, node("MatMul", ["features", "dense"], ["y"])], FEEDS, ["y"], weights))
     # Seven-bit weights keep ONNX Runtime's own 16-bit sums from saturating.
     settings = {"quant_format": quantization.QuantFormat[layout], "per_channel": True, "reduce_range": True}
-    quantization.quantize_static(source, target, Calibration(), activation_type=quantization.QuantType.QUInt8, **settings)
+    quantization.quantize_static(
+        source, target, Calibration(), activation_type=quantization.QuantType.QUInt8, **settings
+    )
     step = next(numpy_helper.to_array(each) for each in onnx.load(target).graph.initializer if each.name == "y_scale")
     (actual,) = recurra.InferenceSession(target, device=device).run(None, FEEDS)
     assert np.abs(np.round((actual - run_onnxruntime(target, FEEDS)[0]) / step)).max() <= 1

@@ -7,7 +7,7 @@ namespace {
 
 Combine combine_of(const Call& call) {
   const std::string_view name = call.word("reduction");
-  if (name == "add") return Combine::Add;
+  if (name == "add" || name == "mean") return Combine::Add;
   if (name == "mul") return Combine::Mul;
   if (name == "max") return Combine::Max;
   return name == "min" ? Combine::Min : Combine::Replace;
@@ -24,13 +24,29 @@ Value lower_gather_nd(Call& call) {
   return gather_nd(call.builder, call.input(0), call.input(1), batch_rank);
 }
 
+// `scatter` takes the data and the updates. A mean counts the data's own element too.
+template <class Scatter>
+Value scatter_with_reduction(const Call& call, Scatter scatter) {
+  Builder& builder = call.builder;
+  const Value& data = call.input(0);
+  const Value& updates = call.input(2);
+  if (call.word("reduction") != "mean") return scatter(data, updates);
+  const DataType wide = is_float(data.type) || data.type == DataType::UInt64 ? data.type : DataType::Int64;
+  const Value sums = scatter(builder.cast(data, wide), builder.cast(updates, wide));
+  const Value counts = scatter(filled(builder, wide, data.shape(), 1), filled(builder, wide, updates.shape(), 1));
+  return builder.cast(is_float(wide) ? divide(builder, sums, counts) : floor_divide(builder, sums, counts), data.type);
+}
+
 Value lower_scatter_elements(Call& call) {
-  return scatter_elements(call.builder, call.input(0), call.input(1), call.input(2), call.integer("axis", 0),
-                          combine_of(call));
+  return scatter_with_reduction(call, [&](const Value& data, const Value& updates) {
+    return scatter_elements(call.builder, data, call.input(1), updates, call.integer("axis", 0), combine_of(call));
+  });
 }
 
 Value lower_scatter_nd(Call& call) {
-  return scatter_nd(call.builder, call.input(0), call.input(1), call.input(2), combine_of(call));
+  return scatter_with_reduction(call, [&](const Value& data, const Value& updates) {
+    return scatter_nd(call.builder, data, call.input(1), updates, combine_of(call));
+  });
 }
 
 Value lower_tensor_scatter(Call& call) {
@@ -62,8 +78,8 @@ constexpr Operator kOperators[] = {
     {"GatherND", {2}, "batch_dims", lower_gather_nd},
     {"ReverseSequence", {2}, "batch_axis time_axis", lower_reverse_sequence},
     {"Scatter", {3}, "axis", lower_scatter_elements},
-    {"ScatterElements", {3}, "axis reduction=none|add|mul|max|min", lower_scatter_elements},
-    {"ScatterND", {3}, "reduction=none|add|mul|max|min", lower_scatter_nd},
+    {"ScatterElements", {3}, "axis reduction=none|add|mul|max|min|mean", lower_scatter_elements},
+    {"ScatterND", {3}, "reduction=none|add|mul|max|min|mean", lower_scatter_nd},
     {"TensorScatter", {2, 3}, "axis mode=linear|circular", lower_tensor_scatter},
     // Sorted results serve those who do not ask for an order too.
     {"TopK", {1, 2, 2}, "axis k largest sorted=unused", lower_top_k},

@@ -7,7 +7,7 @@ namespace recurra::onnx {
 namespace {
 
 Value transposed_if(const Call& call, std::string_view flag, const Value& matrices) {
-  return call.flag(flag) ? move_axis(matrices, -1, -2) : matrices;
+  return call.flag(flag) && matrices.rank() > 1 ? move_axis(matrices, -1, -2) : matrices;
 }
 
 Value lower_matmul(Call& call) { return matmul(call.builder, call.input(0), call.input(1)); }
@@ -23,7 +23,7 @@ Value lower_gemm(Call& call) {
     const Value term = builder.cast(value, working);
     return factor == 1 ? term : multiply(builder, term, factor);
   };
-  Value result = scaled(matmul(builder, transposed_if(call, "transA", call.input_of_rank(0, 2)),
+  Value result = scaled(matmul(builder, transposed_if(call, "transA", call.input(0)),
                                transposed_if(call, "transB", call.input_of_rank(1, 2))),
                         alpha);
   if (!call.item(2).empty() && beta != 0)

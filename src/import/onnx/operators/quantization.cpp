@@ -51,7 +51,7 @@ Items lower_dynamic_quantize(Call& call) {
   const Value lowest = minimum(builder, reduce(builder, Reduction::Min, x, all_axes(x.rank()), /*keep=*/false), 0);
   const Value highest = maximum(builder, reduce(builder, Reduction::Max, x, all_axes(x.rank()), /*keep=*/false), 0);
   const Value width = subtract(builder, highest, lowest);
-  const Value scale = divide(builder, where(builder, equal(builder, width, 0), 1, width), kSteps);
+  const Value scale = where(builder, equal(builder, width, 0), 1, divide(builder, width, kSteps));
   const Value zero_point = quantize(builder, builder.apply(ScalarOp::Neg, lowest), scale, {}, DataType::UInt8);
   return {quantize(builder, x, scale, zero_point, DataType::UInt8), scale, zero_point};
 }
