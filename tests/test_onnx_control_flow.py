@@ -23,7 +23,7 @@ def check(model, *feeds, device="cpu"):
 
 
 def vectors(*rows):
-    return [{"x": np.float32(row)} for row in rows]
+    return [{"x": np.array(row, np.float32)} for row in rows]
 
 
 def branch_on_sum(then_nodes, else_nodes, weights=None):

@@ -8,6 +8,7 @@ import pytest
 from onnx import TensorProto, ValueInfoProto, helper, numpy_helper
 from support.compare import assert_all_close
 from support.onnx_models import declare, make_model, node, run_onnxruntime, uniform
+from support.onnx_node_cases import DTYPES
 
 import recurra
 
@@ -152,9 +153,7 @@ def test_files_of_other_float_types(dtype, tolerance, device):
     check(make_model(nodes, feeds, [declare("y", dtype)], weights), feeds, device, tolerance)
 
 
-@pytest.mark.parametrize(
-    "dtype", "bool float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64".split()
-)
+@pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("raw", [False, True])
 def test_stored_tensors_of_every_type(dtype, raw):
     values = np.int64([0, 1, -1, 100] * 40).astype(dtype)

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from onnx.reference import ReferenceEvaluator
 from support.compare import assert_all_close
 from support.onnx_models import run_onnxruntime
 from support.onnx_node_cases import as_array, missing_features, node_cases
@@ -15,15 +16,20 @@ from recurra import onnx_backend
 SAMPLE_SIZE = 20
 SHARDS = 16
 
-# The stored outputs of these are not what their graphs compute, and ONNX Runtime misses them too. It is the reference.
-FAULTY_CASES = re.compile(
-    # The divisor counts places beyond the padding.
-    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+
+def run_reference(model, feeds):
+    return ReferenceEvaluator(model).run(None, feeds)
+
+
+# The stored outputs of these are not what their graphs compute, so another implementation is the reference.
+FAULTY_CASES = {
+    # The divisor counts places beyond the padding, which ONNX Runtime and PyTorch leave out.
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": run_onnxruntime,
     # Exact zeros are stored with rounding noise that is above the tolerance.
-    "|test_dft_inverse(_opset19)?"
+    "test_dft_inverse(_opset19)?": run_onnxruntime,
     # The graph takes the logarithm of a sum that rounds to 1.
-    "|test_logsoftmax_small_log_probability_.*_expanded.*"
-)
+    "test_logsoftmax_small_log_probability_.*_expanded.*": run_reference,
+}
 # Its input is a double that rounds to -1 in fp32.
 NEEDS_DOUBLES = "test_log1p_near_negative_one_float64"
 
@@ -38,8 +44,8 @@ def check_case(case, device):
     for inputs, outputs in case.data_sets:
         feeds = {each.name: as_array(value) for each, value in zip(case.model.graph.input, inputs, strict=True)}
         results = prepared.run(feeds)
-        if FAULTY_CASES.fullmatch(case.name):
-            assert_all_close(results, run_onnxruntime(case.model.SerializeToString(), feeds))
+        if reference := next((run for names, run in FAULTY_CASES.items() if re.fullmatch(names, case.name)), None):
+            assert_all_close(results, reference(case.model.SerializeToString(), feeds))
             continue
         for actual, expected in zip(results, map(as_array, outputs), strict=True):
             assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)

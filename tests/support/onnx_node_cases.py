@@ -9,10 +9,14 @@ from onnx.backend.test.loader import load_model_tests
 
 import recurra
 
-_TYPES = {
-    helper.np_dtype_to_tensor_dtype(np.dtype(name))
-    for name in "bool float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64".split()
-}
+DTYPES = [
+    "bool",
+    "float16",
+    "float32",
+    "float64",
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+]
+_TYPES = {helper.np_dtype_to_tensor_dtype(np.dtype(dtype)) for dtype in DTYPES}
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype")
 _CONTAINERS = {"sequence_type": "sequence", "optional_type": "optional", "map_type": "map"}
 
