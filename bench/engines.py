@@ -29,13 +29,17 @@ def open_recurra(path: Path, feeds: Arrays, threads: int, **options: Any) -> Cal
     return lambda: session.run(None, feeds)
 
 
-def _open_onnxruntime(path: Path, feeds: Arrays, threads: int) -> Call:
+def onnxruntime_session(path: Path, threads: int) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def _open_onnxruntime(path: Path, feeds: Arrays, threads: int) -> Call:
+    session = onnxruntime_session(path, threads)
     return lambda: session.run(None, feeds)
 
 

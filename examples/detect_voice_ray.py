@@ -1,6 +1,7 @@
 """detect_voice.py as a Ray Data job, for more recordings than one machine can take.
 
-It joins the cluster that RAY_ADDRESS names, or starts a local one. Every node needs Recurra, soundfile and soxr.
+It joins a running cluster: the one that RAY_ADDRESS names, or else this machine's. Every node needs Recurra,
+soundfile, soxr and the folder at the same path.
 """
 
 import io
@@ -37,6 +38,7 @@ class Detector:
 
 def main() -> int:
     arguments = detect_voice.parse_arguments(__doc__)
+    ray.init(address="auto")
     # The workers get these two modules with the job, so they need no copy of this folder.
     for module in (audio, detect_voice):
         ray.cloudpickle.register_pickle_by_value(module)
