@@ -157,6 +157,8 @@ TEST_P(Splitting, ServesOperandsLargerThanABinding) {
   add_map(Add, {transpose(dense_input({90, 70}), {1, 0}), dense_input({70, 90})}, dense(Role::Output, {70, 90}));
   add_reduce(Reduction::Sum, dense_input({2, 9000}), 1, true);
   add_reduce(Reduction::ArgMax, transpose(dense_input({700, 9}), {1, 0}), 1, false);
+  add_reduce(Reduction::ArgMin, whole_numbers(dense(Role::Input, {3, 3000}), -9000, 9000), 2, true);
+  add({Sort{}, {transpose(dense_input({700, 8}), {1, 0})}, {dense(Role::Output, {8, 5}), {}}});
   add_row_gather(900, 8, 600);
   add_row_scatter(900, 8, 5000, Combine::Add, DataType::Float32);
   add({Accumulate{}, {dense_input({9000})}, {dense(Role::Output, {9000})}});

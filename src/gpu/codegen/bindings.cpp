@@ -8,8 +8,6 @@
 namespace recurra::gpu {
 namespace {
 
-ByteRange joined(ByteRange a, ByteRange b) { return {std::min(a.begin, b.begin), std::max(a.end, b.end)}; }
-
 Binding raw_binding(const RawBuffer& buffer, ByteRange range) {
   const Value& value = buffer.value;
   const std::int64_t start = value.view.offset * static_cast<std::int64_t>(byte_size(value.element()));

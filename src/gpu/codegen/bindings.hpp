@@ -26,6 +26,10 @@ struct Binding {
 
   bool written() const { return access != Access::Read; }
   BindingKind kind() const;
+  /// Where an element of the tensor lies in the binding.
+  std::int64_t position_of(std::int64_t offset, Element element) const {
+    return offset - range.begin / static_cast<std::int64_t>(byte_size(element));
+  }
 };
 
 /// Accessors of one tensor share a binding. The mailbox comes last.

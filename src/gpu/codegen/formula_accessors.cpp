@@ -165,7 +165,7 @@ void write_accessors(HeaderWriter& writer, const Storer& storer) {
   // The kernel never reaches a scalar store to an image, but may name it.
   const bool is_image = storer.value && writer.is_image(storer.value);
   FormulaWriter(writer, is_image ? nothing : formula, storer.result).write(storer.name + "_store");
-  if (storer.result != Element::F32) return;
+  if (storer.result != Element::F32 || storer.singly) return;
   formula.in_fours = static_cast<int>(storer.indices.size()) - 1;
   FormulaWriter(writer, formula, storer.result).write(storer.name + "_store4");
 }

@@ -107,6 +107,11 @@ GeneratedKernel generate(const Launch& launch, const std::vector<Tensor>& tensor
                                writer.words.size()};
   kernel.declarations = declare(signature, device.language) + writer.code;
   kernel.arguments = std::move(writer.words);
+  kernel.origins = std::move(writer.origins);
+  const std::vector<Operand> operands = operands_of(launch, tensors);
+  for (Origin& origin : kernel.origins) {
+    while (*operands[origin.operand].value != origin.value) ++origin.operand;
+  }
 
   if (has_slots) kernel.files.emplace_back("gpu/dialect/shared_shuffle.h");
   if (launch.reports_failures) kernel.files.emplace_back("gpu/dialect/failures.h");
@@ -117,13 +122,32 @@ GeneratedKernel generate(const Launch& launch, const std::vector<Tensor>& tensor
   return kernel;
 }
 
+void move_operands(const GeneratedKernel& kernel, const Dims& offsets, const Capabilities& device,
+                   std::vector<Binding>& bindings, std::vector<std::uint32_t>& arguments) {
+  std::vector<bool> has_moved(bindings.size());
+  View view;
+  for (const Origin& origin : kernel.origins) {
+    Binding& binding = bindings[origin.binding];
+    if (binding.is_image) continue;
+    view = origin.value.view;
+    view.offset = offsets[origin.operand];
+    const ByteRange range = range_to_bind(view, origin.value.element(), device);
+    binding.range = has_moved[origin.binding] ? joined(binding.range, range) : range;
+    has_moved[origin.binding] = true;
+  }
+  for (const Origin& origin : kernel.origins) {
+    const std::int64_t position = bindings[origin.binding].position_of(offsets[origin.operand], origin.value.element());
+    arguments[origin.argument] = static_cast<std::uint32_t>(position);
+  }
+}
+
 KernelSource GeneratedKernel::source() const {
-  KernelSource joined = {std::string(files.back()), macros, {}, threads, uses_subgroups};
-  for (const std::string_view file : preludes) joined.text += kernel_file(file);
-  joined.text += declarations;
-  for (const std::string_view file : files) joined.text += kernel_file(file);
-  for (const Binding& binding : bindings) joined.bindings.push_back(binding.kind());
-  return joined;
+  KernelSource whole = {std::string(files.back()), macros, {}, threads, uses_subgroups};
+  for (const std::string_view file : preludes) whole.text += kernel_file(file);
+  whole.text += declarations;
+  for (const std::string_view file : files) whole.text += kernel_file(file);
+  for (const Binding& binding : bindings) whole.bindings.push_back(binding.kind());
+  return whole;
 }
 
 }  // namespace recurra::gpu

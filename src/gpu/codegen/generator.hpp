@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "gpu/codegen/bindings.hpp"
+#include "gpu/codegen/header_writer.hpp"
 
 namespace recurra::gpu {
 
@@ -15,6 +15,7 @@ struct GeneratedKernel {
   std::vector<Binding> bindings;
   /// The launch's own arguments, then the first group of the dispatch if the grid is split, then the accessors'.
   std::vector<std::uint32_t> arguments;
+  std::vector<Origin> origins;
 
   std::string macros;
   std::vector<std::string_view> preludes;
@@ -26,6 +27,10 @@ struct GeneratedKernel {
   /// The parts above, joined for the compiler.
   KernelSource source() const;
 };
+
+/// Changes copies of a kernel's bindings and arguments to serve operands that start at `offsets`.
+void move_operands(const GeneratedKernel& kernel, const Dims& offsets, const Capabilities& device,
+                   std::vector<Binding>& bindings, std::vector<std::uint32_t>& arguments);
 
 /// Whether a grid takes several dispatches.
 bool splits_grid(const std::array<std::int64_t, 3>& groups, const Capabilities& device);

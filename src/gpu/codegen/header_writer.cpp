@@ -62,8 +62,9 @@ const Binding& HeaderWriter::binding(const Value& value) const {
 }
 
 std::string HeaderWriter::origin(const Value& value) {
-  const auto size = static_cast<std::int64_t>(byte_size(value.element()));
-  return argument(value.view.offset - binding(value).range.begin / size);
+  const Binding& bound = binding(value);
+  origins.push_back({value, words.size(), static_cast<std::size_t>(&bound - bindings_.data())});
+  return argument(bound.position_of(value.view.offset, value.element()));
 }
 
 std::string HeaderWriter::load(const Value& value, std::string_view offset, int width) const {

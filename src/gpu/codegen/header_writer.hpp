@@ -21,6 +21,14 @@ Divisor divisor_of(std::int64_t value);
 /// The dialect's type for an element.
 std::string_view type_of(Element element);
 
+/// An argument that says where an operand starts in its binding.
+struct Origin {
+  Value value;
+  std::size_t argument = 0;
+  std::size_t binding = 0;
+  std::size_t operand = 0;  ///< Among operands_of() the launch. The generator sets it.
+};
+
 /// Collects a kernel's generated declarations, and the words that they read at run time.
 /// No size, stride or offset goes into the text, so that other sizes give the same kernel.
 class HeaderWriter {
@@ -52,6 +60,7 @@ class HeaderWriter {
 
   std::string code;
   std::vector<std::uint32_t> words;
+  std::vector<Origin> origins;
 
  private:
   const Binding& binding(const Value& value) const;

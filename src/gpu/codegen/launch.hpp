@@ -50,6 +50,8 @@ struct Storer {
   Element result = Element::F32;
   /// The kernel promises to use only store4 when the last index's size is a multiple of 4, which images need.
   bool in_fours = false;
+  /// Leaves store4 out, so that the kernel is the same whatever the alignment.
+  bool singly = false;
 
   bool operator==(const Storer&) const = default;
 };

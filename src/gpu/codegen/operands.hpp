@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct ByteRange {
 
   std::int64_t size() const { return end - begin; }
 };
+
+inline ByteRange joined(ByteRange a, ByteRange b) { return {std::min(a.begin, b.begin), std::max(a.end, b.end)}; }
 
 std::int64_t binding_alignment(const Capabilities& device);
 /// The device's limit, or less where offsets would not fit 31 bits.
@@ -38,6 +41,9 @@ struct Operand {
   bool written = false;
   bool suits_images = false;  ///< It is read through an accessor, or written in whole texels.
   const RawBuffer* raw = nullptr;
+
+  /// For the owner of a launch that is not const.
+  Value& changeable() const { return const_cast<Value&>(*value); }
 };
 
 /// Without the absent ones.

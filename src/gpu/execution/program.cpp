@@ -47,7 +47,8 @@ class Program::Writer {
         overlaps_(context.allows("overlap")) {}
 
   void write(const Step& step) {
-    const bool commits = writes_state(step);
+    bind(step);
+    const bool commits = writes_state();
     const double step_us = std::max(step.estimate_us, plan_.target.device.launch_us);
     // An interruption must not come between two parts of the state.
     if (submission_us_ > 0 && submission_us_ + step_us > budget_us_ && !(commits && is_committing_)) {
@@ -70,12 +71,17 @@ class Program::Writer {
     return tensor == kNoTensor ? program_.mailbox_ : program_.memory_.locations[tensor];
   }
 
-  std::span<const Binding> bindings(const Step& step) const {
-    return step.launch < 0 ? std::span<const Binding>() : kernels_[step.launch].bindings;
+  void bind(const Step& step) {
+    if (step.launch < 0) return bindings_.clear();
+    const GeneratedKernel& kernel = kernels_[step.launch];
+    bindings_ = kernel.bindings;
+    arguments_ = kernel.arguments;
+    std::ranges::copy(step.arguments, arguments_.begin());
+    if (!step.offsets.empty()) move_operands(kernel, step.offsets, plan_.target.device, bindings_, arguments_);
   }
 
-  bool writes_state(const Step& step) const {
-    return std::ranges::any_of(bindings(step), [&](const Binding& binding) {
+  bool writes_state() const {
+    return std::ranges::any_of(bindings_, [&](const Binding& binding) {
       return binding.written() && binding.tensor != kNoTensor &&
              plan_.graph.tensors[binding.tensor].role == Role::Persistent;
     });
@@ -90,7 +96,7 @@ class Program::Writer {
   std::span<const Touch> touches_of(const Step& step) {
     touches_.clear();
     if (step.launch < 0) touches_.push_back(touch_of(location(step.filled.tensor), filled_range(step), true));
-    for (const Binding& binding : bindings(step)) {
+    for (const Binding& binding : bindings_) {
       touches_.push_back(touch_of(location(binding.tensor), binding.range, binding.written()));
     }
     return touches_;
@@ -101,10 +107,9 @@ class Program::Writer {
   }
 
   void add_launch(const Step& step, std::vector<Command>& commands) const {
-    Dispatch dispatch = {pipelines_[step.launch], {}, kernels_[step.launch].arguments};
-    std::ranges::copy(step.arguments, dispatch.arguments.begin());
-    dispatch.bindings.reserve(bindings(step).size());
-    for (const Binding& binding : bindings(step)) {
+    Dispatch dispatch = {pipelines_[step.launch], {}, arguments_};
+    dispatch.bindings.reserve(bindings_.size());
+    for (const Binding& binding : bindings_) {
       dispatch.bindings.push_back(location(binding.tensor).bind(binding));
     }
     add_dispatches(std::move(dispatch), step.groups, step.arguments.size(), plan_.target.device, commands);
@@ -120,7 +125,7 @@ class Program::Writer {
       return known->second;
     }
     const Launch& launch = plan_.launches[step.launch];
-    program_.reports_.push_back(report_of(choice, launch.detail, storage_of(bindings(step))));
+    program_.reports_.push_back(report_of(choice, launch.detail, storage_of(bindings_)));
     if (launch.reports_failures) program_.sites_.emplace(step.choice, failure_site(*choice.node));
     return known->second;
   }
@@ -132,6 +137,8 @@ class Program::Writer {
   double budget_us_;
   bool overlaps_;
 
+  std::vector<Binding> bindings_;  // Of the current step, as are the arguments.
+  std::vector<std::uint32_t> arguments_;
   Hazards hazards_;
   std::vector<Touch> touches_;
   std::map<std::pair<int, int>, int> reported_;

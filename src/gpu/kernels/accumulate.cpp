@@ -30,7 +30,8 @@ Launch accumulate_launch(const Node& node, int lanes, const Capabilities& device
   add_argument(launch, "rows", rows);
   add_argument(launch, "row_length", source.shape().back());
   launch.loaders.push_back({"source", source, {row_rank, 1}});
-  launch.storers.push_back({"result", result, {row_rank, 1}, {}, {}, source.element()});
+  launch.storers.push_back(
+      {.name = "result", .value = result, .indices = {row_rank, 1}, .result = source.element(), .singly = true});
   launch.shared.push_back({"totals", type_of(source.element()), launch.threads});
   return launch;
 }

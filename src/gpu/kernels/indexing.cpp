@@ -105,7 +105,8 @@ void emit_gather(const Node& node, const Target& target, Schedule& schedule) {
   const bool in_fours = indexing.in_fours();
   for (Launch& launch : indexing_launches(indexing, in_fours ? 4 : 1, target.device)) {
     launch.files.emplace_back("gpu/kernels/gather.kernel");
-    launch.storers.push_back({"result", indexing.elements, {result.rank()}, {}, {}, result.element(), in_fours});
+    launch.storers.push_back(
+        {"result", indexing.elements, {result.rank()}, {}, {}, result.element(), in_fours, !in_fours});
     launch.estimate_us = moving_us(result, target.device);
     schedule.launch(std::move(launch));
   }

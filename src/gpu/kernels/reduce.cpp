@@ -109,7 +109,8 @@ Launch first_pass(const Problem& problem, const Geometry& geometry) {
                             reduce.epilogue,
                             problem.epilogue_operands,
                             problem.finds_position ? Element::I64 : problem.element,
-                            problem.item_width == 4});
+                            problem.item_width == 4,
+                            problem.item_width == 1});
   return launch;
 }
 
@@ -122,7 +123,7 @@ void emit(const Problem& problem, const Geometry& geometry, double estimate, Sch
   shape.insert(shape.begin(), geometry.parts);
   const Value totals = schedule.scratch(type_holding(problem.element), shape);
   Storer& result = launch.storers[0];
-  result = {"result", totals, {1, problem.output.rank()}, {}, {}, result.result, result.in_fours};
+  result = {"result", totals, {1, problem.output.rank()}, {}, {}, result.result, result.in_fours, result.singly};
   schedule.launch(std::move(launch));
 
   const Reduce& reduce = *problem.reduce;

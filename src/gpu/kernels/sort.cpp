@@ -47,8 +47,10 @@ void emit(const Node& node, std::int64_t first_run, const Capabilities& device, 
     launch.loaders.push_back({"source", source, indices});
     if (runs) launch.loaders.push_back({"runs", runs, {}});
     if (is_last) {
-      launch.storers.push_back({"values", node.outputs[0], indices, {}, {}, source.element()});
-      launch.storers.push_back({"positions", node.outputs[1], indices, {}, {}, Element::I64});
+      launch.storers.push_back(
+          {.name = "values", .value = node.outputs[0], .indices = indices, .result = source.element(), .singly = true});
+      launch.storers.push_back(
+          {.name = "positions", .value = node.outputs[1], .indices = indices, .result = Element::I64});
       return schedule.launch(std::move(launch));
     }
     runs = schedule.scratch(DataType::Int32, {source.count()});

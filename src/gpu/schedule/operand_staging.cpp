@@ -78,7 +78,7 @@ std::vector<Node> stage_surplus_operands(Launch& launch, const Target& target, S
       return entry.second.range.begin <= range.begin && range.end <= entry.second.range.end;
     });
     if (operand.raw != nullptr || place == last) continue;
-    auto& moved = const_cast<Value&>(*operand.value);  // It is part of `launch`, which is ours to change.
+    Value& moved = operand.changeable();
     moved.tensor = scratch;
     moved.view.offset +=
         (place->second.start - place->second.range.begin) / static_cast<std::int64_t>(byte_size(moved.element()));

@@ -19,11 +19,12 @@ struct Choice {
   Selection selection;
 };
 
-/// A launch, or without one a fill. Launches that differ only in their arguments and grids share a description.
+/// A launch, or without one a fill. Steps may share a launch's description.
 struct Step {
   int choice = 0;
   int launch = -1;
   std::vector<std::uint32_t> arguments;
+  Dims offsets;  ///< Where the launch's operands start for this step. Empty if it is where the description says.
   std::array<std::int64_t, 3> groups = {};
   double estimate_us = 0;
   Value filled;

@@ -1,33 +1,19 @@
 #include <algorithm>
 #include <set>
-#include <tuple>
 
-#include "gpu/codegen/generator.hpp"
 #include "gpu/kernels/candidates.hpp"
 #include "gpu/schedule/image_storage.hpp"
 #include "gpu/schedule/operand_staging.hpp"
 #include "gpu/schedule/plan.hpp"
+#include "gpu/schedule/recent_launches.hpp"
 #include "gpu/schedule/splitting.hpp"
 #include "graph/text.hpp"
 
 namespace recurra::gpu {
 namespace {
 
-/// How far back a launch looks for one like itself. A stepwise recurrence repeats a handful in turn.
-constexpr int kRecentLaunches = 32;
 /// Halves of a long node must be estimated at less than this share of it, or splitting would not end.
 constexpr double kWorthwhileHalf = 0.8;
-
-bool differ_only_in_arguments(const Launch& a, const Launch& b, const Capabilities& device) {
-  const auto fixed = [](const Launch& launch) {
-    return std::tie(launch.threads, launch.uses_shuffles, launch.uses_matrices, launch.reports_failures, launch.files,
-                    launch.constants, launch.float_constants, launch.buffers, launch.storers, launch.loaders,
-                    launch.formulas, launch.name_lists, launch.matrix_lists, launch.shared, launch.detail);
-  };
-  const auto same_name = [](const auto& one, const auto& other) { return one.first == other.first; };
-  return splits_grid(a.groups, device) == splits_grid(b.groups, device) && fixed(a) == fixed(b) &&
-         std::ranges::equal(a.arguments, b.arguments, same_name);
-}
 
 bool writes_state(const Node& node, const Graph& graph) {
   return std::holds_alternative<Scatter>(node.primitive) && graph.tensor(node.outputs[0]).role == Role::Persistent;
@@ -56,7 +42,8 @@ std::vector<const Node*> running_order(const Graph& graph) {
 
 class Planner final : public Schedule {
  public:
-  Planner(Plan& plan, const PlanRequest& request) : plan_(plan), request_(request), rules_(request.rules) {}
+  Planner(Plan& plan, const PlanRequest& request)
+      : plan_(plan), request_(request), rules_(request.rules), recent_(plan) {}
 
   void run_whole(const Graph& graph) {
     for (const Node* node : running_order(graph)) {
@@ -113,10 +100,7 @@ class Planner final : public Schedule {
       const unsigned ignored = request_.check_indices ? 0U : 1U << static_cast<unsigned>(Failure::BadIndex);
       launch.arguments.insert(launch.arguments.end(), {{"failure_site", choice_}, {"reported_failures", ~ignored}});
     }
-    Step step = {.choice = choice_, .groups = launch.groups, .estimate_us = launch.estimate_us};
-    for (const auto& [name, word] : launch.arguments) step.arguments.push_back(word);
-    step.launch = remember(std::move(launch));
-    plan_.steps.push_back(std::move(step));
+    plan_.steps.emplace_back(recent_.step_of(std::move(launch))).choice = choice_;
     for (const Node& copy : copies_out) run(copy);
   }
 
@@ -132,15 +116,6 @@ class Planner final : public Schedule {
   Value add_tensor(DataType type, Dims shape, Role role) {
     plan_.graph.tensors.push_back({element_of(type), element_count(shape), role});
     return {static_cast<TensorId>(plan_.graph.tensors.size() - 1), type, View::dense(std::move(shape))};
-  }
-
-  int remember(Launch launch) {
-    const auto count = static_cast<int>(plan_.launches.size());
-    for (int k = count - 1; k >= std::max(0, count - kRecentLaunches); --k) {
-      if (differ_only_in_arguments(plan_.launches[k], launch, device())) return k;
-    }
-    plan_.launches.push_back(std::move(launch));
-    return count;
   }
 
   // `node` outlives the plan's making.
@@ -167,6 +142,7 @@ class Planner final : public Schedule {
   Plan& plan_;
   const PlanRequest& request_;
   SelectionRules rules_;
+  RecentLaunches recent_;
   std::map<Digest, TensorId> weight_tensors_;
   const std::vector<std::string_view>* origins_ = nullptr;
   int choice_ = 0;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "gpu/codegen/operands.hpp"
+#include "gpu/codegen/terms.hpp"
 #include "gpu/kernels/candidates.hpp"
 #include "gpu/kernels/launch_helpers.hpp"
 #include "gpu/schedule/node_axes.hpp"
@@ -59,20 +59,22 @@ ScalarOp operation_of(Reduction reduction) {
   return kByCombine[static_cast<std::size_t>(combine_of(reduction))];
 }
 
-// `epilogue`, with Result standing for the primitive's result combined with one more operand.
-Expression continuing(const Expression& epilogue, ScalarOp combination, Element element, std::size_t operand) {
-  constexpr std::int32_t kCombined = 2;
-  Expression longer = {{{ScalarOp::Operand, element, {}, static_cast<std::int64_t>(operand)},
-                        {ScalarOp::Result, element},
-                        {combination, element, {0, 1}}},
-                       {kCombined}};
+// `epilogue`, with its Result standing for the result of `first`.
+Expression chained(Expression first, const Expression& epilogue) {
+  const auto shift = static_cast<std::int32_t>(first.terms.size());
   for (Term term : epilogue.terms) {
-    for (std::int32_t& argument : term.arguments) argument += kCombined + 1;
-    if (term.op == ScalarOp::Result) term = {ScalarOp::Convert, element, {kCombined}};
-    longer.terms.push_back(term);
+    for (std::int32_t& argument : term.arguments) argument += shift;
+    if (term.op == ScalarOp::Result) term = {ScalarOp::Convert, term.element, {first.results[0]}};
+    first.terms.push_back(term);
   }
-  if (!epilogue.empty()) longer.results = {epilogue.results[0] + kCombined + 1};
-  return longer;
+  if (!epilogue.empty()) first.results = {epilogue.results[0] + shift};
+  return first;
+}
+
+// An operand combined with `other`.
+Expression combining(std::size_t operand, ScalarOp combination, const Term& other) {
+  const Term first = {ScalarOp::Operand, other.element, {}, static_cast<std::int64_t>(operand)};
+  return {{first, other, {combination, other.element, {0, 1}}}, {2}};
 }
 
 // The first half leaves a partial result, which the second half's epilogue takes in.
@@ -85,7 +87,7 @@ void run_chained(std::array<Node, 2> halves, std::size_t own_inputs, ScalarOp co
   first.outputs = {partial};
   std::get<Folding>(first.primitive).epilogue = {};
   Expression& epilogue = std::get<Folding>(second.primitive).epilogue;
-  epilogue = continuing(epilogue, combination, element, second.inputs.size() - own_inputs);
+  epilogue = chained(combining(second.inputs.size() - own_inputs, combination, {ScalarOp::Result, element}), epilogue);
   second.inputs.push_back(partial);
   schedule.run(first);
   schedule.run(second);
@@ -100,12 +102,45 @@ void run_carried(std::array<Node, 2> halves, Schedule& schedule) {
   schedule.run(first);
   schedule.run(second);
   const ScalarOp combination = operation_of(std::get<Accumulate>(first.primitive).reduction);
-  const Expression sum = {
-      {{ScalarOp::Operand, element}, {ScalarOp::Operand, element, {}, 1}, {combination, element, {0, 1}}}, {2}};
-  schedule.run({Map{sum}, {carry, second.outputs[0]}, {result}});
+  schedule.run(
+      {Map{combining(0, combination, {ScalarOp::Operand, element, {}, 1})}, {carry, second.outputs[0]}, {result}});
 }
 
-// A sort or a search for a position needs whole rows, so it takes fewer of them, or a copy of one without gaps.
+// Each half gives its best term and that term's position. The better term's position wins, the first on a tie.
+void run_contest(const Node& node, const std::array<Node, 2>& halves, Schedule& schedule) {
+  const auto& reduce = std::get<Reduce>(node.primitive);
+  const Element element = reduce.prologue.terms[reduce.prologue.results[0]].element;
+  Dims shape = node.outputs[0].shape();
+  shape.push_back(2);
+  const Value terms = schedule.scratch(type_holding(element), shape);
+  const Value positions = schedule.scratch(DataType::Int64, shape);
+  for (int k = 0; k < 2; ++k) {
+    const std::vector<Value> inputs(halves[k].inputs.begin(), halves[k].inputs.begin() + reduce.operands);
+    const Reduction best = reduce.reduction == Reduction::ArgMax ? Reduction::Max : Reduction::Min;
+    schedule.run({Reduce{best, reduce.reduced_rank, reduce.operands, reduce.prologue}, inputs, {select(terms, -1, k)}});
+    schedule.run({Reduce{reduce.reduction, reduce.reduced_rank, reduce.operands, reduce.prologue},
+                  inputs,
+                  {select(positions, -1, k)}});
+  }
+  const auto own = static_cast<std::int64_t>(node.inputs.size()) - reduce.operands;
+  const std::int64_t skipped = halves[0].inputs[0].view.axes(node.outputs[0].rank(), reduce.reduced_rank).count();
+  const Expression position = {{{ScalarOp::Result, Element::I64},
+                                {ScalarOp::Convert, Element::I32, {0}},
+                                {ScalarOp::Operand, Element::I64, {}, own},
+                                {ScalarOp::Operand, Element::I64, {}, own + 1},
+                                {ScalarOp::Literal, Element::I64, {}, skipped},
+                                {ScalarOp::Add, Element::I64, {3, 4}},
+                                {ScalarOp::Select, Element::I64, {1, 5, 2}}},
+                               {6}};
+  Node contest = {Reduce{reduce.reduction, 1, 1, identity_expression(element), chained(position, reduce.epilogue)},
+                  {terms},
+                  node.outputs};
+  contest.inputs.insert(contest.inputs.end(), node.inputs.begin() + reduce.operands, node.inputs.end());
+  contest.inputs.insert(contest.inputs.end(), {select(positions, -1, 0), select(positions, -1, 1)});
+  schedule.run(contest);
+}
+
+// A sort needs whole rows, so it takes fewer of them, or a copy of one without gaps.
 void run_whole_rows(const Node& node, const NodeAxes& axes, const Excess& excess, const Capabilities& device,
                     Schedule& schedule) {
   if (const int axis = widest_axis(axes, excess, axes.free()); axis >= 0) {
@@ -135,6 +170,11 @@ void split(const Node& node, const NodeAxes& axes, const Excess& excess, const T
   } else if (reduce != nullptr && reduce->reduction != Reduction::ArgMax && reduce->reduction != Reduction::ArgMin) {
     const Element element = reduce->prologue.terms[reduce->prologue.results[0]].element;
     run_chained<Reduce>(axes.halves(axis), reduce->operands, operation_of(reduce->reduction), element, schedule);
+  } else if (reduce != nullptr) {
+    // Only halves of the outermost axis keep positions in order.
+    int outermost = axes.free();
+    while (axes.size(outermost) == 1) ++outermost;
+    run_contest(node, axes.halves(outermost), schedule);
   } else {
     run_whole_rows(node, axes, excess, target.device, schedule);
   }
