@@ -114,7 +114,8 @@ struct SharedArray {
 };
 
 /// What report_failure(kind, value, position) takes. Any report makes failure_reported() true for the whole run.
-enum class Failure : std::uint8_t { None, Stall, BadIndex, BadLength };
+/// After a Stall, or an operand OutOfRange for matrix units, the run is repeated with kernels that have no such limit.
+enum class Failure : std::uint8_t { None, Stall, BadIndex, BadLength, OutOfRange };
 
 struct Launch {
   std::vector<std::string_view> files;             ///< Under src/, in order. The last has the entry point.

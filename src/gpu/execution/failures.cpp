@@ -28,6 +28,7 @@ void raise_failure(const FailureReport& report, const FailureSite& site) {
   if (report.failure() == Failure::BadLength) {
     fail("{}: the length of row {} is {}, but expected 0 to {}", site.name, report.position, report.value, site.steps);
   }
+  if (report.failure() == Failure::OutOfRange) fail("{}: an operand is beyond the range of fp16", site.name);
   fail("{}: a wait between workgroups stalled", site.name);
 }
 

@@ -17,12 +17,12 @@ void append_after_barrier(std::vector<Command>& commands, const std::vector<Comm
 }  // namespace
 
 GpuExecutable::GpuExecutable(std::shared_ptr<Context> context, std::shared_ptr<const Graph> graph,
-                             std::vector<Location> persistent, PlanRequest request, OnStall on_stall)
+                             std::vector<Location> persistent, PlanRequest request, Recovery recovery)
     : context_(std::move(context)),
       graph_(std::move(graph)),
       persistent_(std::move(persistent)),
       request_(std::move(request)),
-      on_stall_(on_stall),
+      recovery_(recovery),
       inputs_(graph_->inputs, Memory::Upload, *context_),
       outputs_(graph_->outputs, Memory::Download, *context_) {
   prepare();
@@ -74,6 +74,14 @@ void GpuExecutable::begin(unsigned extras) {
   while (submitted_ < count) submit_next();
 }
 
+bool GpuExecutable::rule_out(Failure failure) {
+  if (recovery_ == Recovery::None) return false;
+  if (failure == Failure::OutOfRange) return std::exchange(request_.may_use_matrix_units, false);
+  if (failure != Failure::Stall || !request_.rules.stall_refusal.empty()) return false;
+  remember_stall(context_->capabilities());
+  return true;
+}
+
 void GpuExecutable::wait_for_run() {
   while (submitted_ < recordings_[extras_].size()) {
     while (in_flight_.size() >= kSubmissionsAhead) in_flight_.wait_for_oldest();
@@ -83,11 +91,8 @@ void GpuExecutable::wait_for_run() {
   in_flight_.wait_for_all();
   const std::optional<FailureReport> failure = program_->take_failure();
   if (!failure) return;
-  if (failure->failure() != Failure::Stall || on_stall_ == OnStall::Fail || !request_.rules.stall_refusal.empty()) {
-    program_->raise(*failure);
-  }
+  if (!rule_out(failure->failure())) program_->raise(*failure);
   // Inputs are never written and state only by a run that has not failed, so the run can simply be repeated.
-  remember_stall(context_->capabilities());
   prepare();
   begin(extras_);
   wait_for_run();

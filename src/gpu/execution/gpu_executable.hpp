@@ -10,13 +10,13 @@
 
 namespace recurra::gpu {
 
-/// What a run does about a wait between workgroups that has run out.
-enum class OnStall : std::uint8_t { Recover, Fail };
+/// What a run does when a kernel gives up, as one does whose wait for another workgroup has run out.
+enum class Recovery : std::uint8_t { OtherKernels, None };
 
 class GpuExecutable final : public Executable {
  public:
   GpuExecutable(std::shared_ptr<Context> context, std::shared_ptr<const Graph> graph, std::vector<Location> persistent,
-                PlanRequest request, OnStall on_stall = OnStall::Recover);
+                PlanRequest request, Recovery recovery = Recovery::OtherKernels);
   ~GpuExecutable() override { in_flight_.abandon(); }
   GpuExecutable(const GpuExecutable&) = delete;
   GpuExecutable& operator=(const GpuExecutable&) = delete;
@@ -45,6 +45,8 @@ class GpuExecutable final : public Executable {
   const Recordings& recordings(unsigned extras);
   void begin(unsigned extras);
   void submit_next();
+  /// Rules out the kernels that can fail in this way. False if there is no way round the failure.
+  bool rule_out(Failure failure);
   void wait_for_run();
   void transfer(Edge& edge, std::size_t value);
   /// Whatever `work` throws, nothing is left running.
@@ -55,7 +57,7 @@ class GpuExecutable final : public Executable {
   std::shared_ptr<const Graph> graph_;
   std::vector<Location> persistent_;
   PlanRequest request_;
-  OnStall on_stall_;
+  Recovery recovery_;
   Edge inputs_;
   Edge outputs_;
   std::unique_ptr<Program> program_;

@@ -59,6 +59,7 @@ struct PlanRequest {
   /// Whether inputs and outputs, which arrive and leave in buffers, become images too.
   bool converts_edges = false;
   bool check_indices = true;
+  bool may_use_matrix_units = true;
   SelectionRules rules;
 };
 

@@ -49,9 +49,10 @@ class Planner final : public Schedule {
     for (const Node* node : running_order(graph)) {
       origins_ = &node->origins;
       place(*node);
-      if (writes_state(*node, graph) && rules_.stall_refusal.empty()) {
-        rules_.stall_refusal = "state has been written, so a stalled run could not be repeated";
-      }
+      if (!writes_state(*node, graph)) continue;
+      // From here on the run cannot be repeated, so no kernel may ask for that.
+      rules_.stall_refusal = "state has been written, so a stalled run could not be repeated";
+      plan_.target.may_use_matrix_units = false;
     }
   }
 
@@ -160,6 +161,7 @@ std::unique_ptr<Plan> make_plan(const Graph& graph, const Capabilities& device, 
                                 const PlanRequest& request) {
   auto plan = std::make_unique<Plan>(device, options);
   plan->options.storage = request.storage;
+  plan->target.may_use_matrix_units = request.may_use_matrix_units;
   plan->graph = {graph.tensors, {}, graph.inputs, graph.outputs, graph.persistent};
   Planner planner(*plan, request);
   planner.run_whole(graph);

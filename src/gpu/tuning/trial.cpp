@@ -154,7 +154,7 @@ Trial::Outcome Trial::measure(const std::shared_ptr<Context>& context, const Pla
     for (const TensorId id : graph_->persistent) {
       state.push_back(PersistentBuffer(*context->device, graph_->tensors[id].bytes()).location);
     }
-    GpuExecutable executable(context, graph_, std::move(state), request, OnStall::Fail);
+    GpuExecutable executable(context, graph_, std::move(state), request, Recovery::None);
     // The memory may still hold the last candidate's results.
     executable.fill_outputs(kUnwritten);
     if (std::string fault = difference(run(executable), context->options.precision); !fault.empty())
