@@ -74,6 +74,12 @@ Dims axis_range(std::int64_t first, std::int64_t count) {
   return axes;
 }
 
+std::vector<std::int64_t> multiples(std::int64_t count, std::int64_t stride) {
+  std::vector<std::int64_t> offsets = axis_range(0, count);
+  for (std::int64_t& offset : offsets) offset *= stride;
+  return offsets;
+}
+
 void sort_by_stride(std::span<std::int64_t> axes, const View& view) {
   const auto key = [&](std::int64_t axis) {
     const bool moves = view.shape[axis] > 1 && view.strides[axis] != 0;

@@ -54,6 +54,8 @@ class Grid {
 std::vector<Value> with_axes(std::span<const Value> values, const Dims& axes);
 /// `count` axes from `first`.
 Dims axis_range(std::int64_t first, std::int64_t count);
+/// The first `count` multiples of `stride`, from zero.
+std::vector<std::int64_t> multiples(std::int64_t count, std::int64_t stride);
 /// Puts axes in the order in which they lie in a view's memory, the outermost and the broadcast ones first.
 void sort_by_stride(std::span<std::int64_t> axes, const View& view);
 

@@ -12,7 +12,7 @@ Program::Program(const Graph& graph, const StepOptions& options) : tensors_(grap
   int threads = 1;
   steps_.reserve(graph.nodes.size());
   for (const Node& node : graph.nodes) {
-    const StepRequest request = {graph, node, options, node_us(graph, node, options.precision)};
+    const StepRequest request = {graph, node, options, tensors_, node_us(graph, node, options.precision)};
     const Step& step = *steps_.emplace_back(
         std::visit([&](const auto& primitive) { return make_step(primitive, request); }, node.primitive));
     shared_bytes = std::max(shared_bytes, step.shared_scratch_bytes());
@@ -36,7 +36,7 @@ Program::Program(const Graph& graph, const StepOptions& options) : tensors_(grap
     const std::int64_t offset = blocks.empty() ? 0 : blocks[placement.block] + placement.offset;
     bind(id, tensor.role == Role::Constant ? tensor.constant->data() : memory_.data() + offset);
   }
-  state_.tensors = tensors_.data();
+  state_.tensors = tensors_.addresses();
   state_.shared_scratch = memory_.data() + shared;
   state_.thread_scratch = memory_.data() + thread_scratch;
 }

@@ -12,10 +12,8 @@ class Program {
  public:
   Program(const Graph& graph, const StepOptions& options);
 
-  /// Says where an Input, Output or Persistent tensor is, until further notice. Inputs are only read.
-  void bind(TensorId tensor, const void* memory) {
-    tensors_[tensor] = static_cast<std::byte*>(const_cast<void*>(memory));
-  }
+  /// Says where an Input, Output or Persistent tensor is, until further notice.
+  void bind(TensorId tensor, const void* memory) { tensors_.bind(tensor, memory); }
   /// One for each node.
   const std::vector<std::unique_ptr<Step>>& steps() const { return steps_; }
   void run() { run({0, std::ssize(steps_)}); }
@@ -24,7 +22,7 @@ class Program {
 
  private:
   std::vector<std::unique_ptr<Step>> steps_;
-  std::vector<std::byte*> tensors_;
+  TensorTable tensors_;
   AlignedBuffer memory_;
   RunState state_;
 };

@@ -134,12 +134,36 @@ struct StepOptions {
   }
 };
 
+/// Where each tensor is. Steps may add constants of their own after the graph's tensors.
+class TensorTable {
+ public:
+  explicit TensorTable(std::size_t count) : addresses_(count) {}
+
+  /// Inputs and constants are only read.
+  void bind(TensorId tensor, const void* memory) {
+    addresses_[tensor] = static_cast<std::byte*>(const_cast<void*>(memory));
+  }
+  TensorId add(std::shared_ptr<const AlignedBuffer> constant) {
+    addresses_.push_back(added_.emplace_back(std::move(constant))->data());
+    return static_cast<TensorId>(addresses_.size() - 1);
+  }
+  std::byte* const* addresses() const { return addresses_.data(); }
+
+ private:
+  std::vector<std::byte*> addresses_;
+  std::vector<std::shared_ptr<const AlignedBuffer>> added_;
+};
+
 /// The node that a step is made for. The graph outlives the step.
 struct StepRequest {
   const Graph& graph;
   const Node& node;
   const StepOptions& options;
+  TensorTable& tensors;
   double microseconds;  ///< Estimated, on one thread.
+
+  /// Whether a value is a constant that is worth laying out anew.
+  bool is_weight(const Value& value) const { return options.weights != nullptr && graph.is_constant(value); }
 };
 
 std::unique_ptr<Step> make_step(const Map& map, const StepRequest& request);

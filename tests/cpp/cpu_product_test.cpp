@@ -91,6 +91,28 @@ TEST_P(ProductTest, ConvolvesThroughWindows) {
   }
 }
 
+TEST_P(ProductTest, PairsWindowsOfThreeTaps) {
+  for (const Dims& positions : std::vector<Dims>{{1, 1, 131}, {2, 20, 7}, {1, 9, 24}}) {
+    clear();
+    is_dense_ = true;
+    Value windows = random_values({positions[0], positions[1] + 2, positions[2] + 2, 13});
+    element<float>(windows, {0, 1, 5, 2}) = std::numeric_limits<float>::quiet_NaN();
+    const Dims strides = windows.view.strides;
+    windows.view = {joined(positions, {3, 3, 13}), {strides[0], strides[1], strides[2], strides[1], strides[2], 1}};
+    is_dense_ = false;
+    const Value weights = random_values({positions[0], 3, 3, 13, 37}, Role::Constant);
+    const Value result = output(joined(positions, {37}));
+    const Value bias = random_broadcast(result.shape());
+    const MatMul product = {1, 2, 3, 1, expression({term(Result, {}), operand(0), term(Add, {0, 1})})};
+    const auto executable = compile({product, {windows, weights, bias}, {result}});
+    run(*executable);
+    EXPECT_EQ(executable->launches()[0].kernel, "paired_windows");
+    const Formula sum = product_of(product, windows, weights);
+    EXPECT_TRUE(matches(
+        result, [&](const Dims& index) { return sum(index) + at(bias, index); }, 1e-5));
+  }
+}
+
 TEST_P(ProductTest, SplitsLongDepths) {
   check_weights(3, random_values({5000, 40}, Role::Constant, 0.05), Precision::Fp32, 1e-5);
   check_weights(200, random_values({700, 17}, Role::Constant, 0.05), Precision::Fp32, 1e-5);
@@ -146,7 +168,7 @@ TEST_P(ReduceTest, ReducesAnyRanksAndLayouts) {
     const Dims kept = random_shape(pick(0, 3), 1200);
     const Dims reduced = trial % 60 == 0 ? Dims{2, 0} : random_shape(pick(0, 2), 6000 / element_count(kept));
     const Value a = random_broadcast(joined(kept, reduced));
-    const Value b = random_broadcast(a.shape());
+    const Value b = random_values(a.shape(), trial % 2 == 0 ? Role::Input : Role::Constant, 1, true);
     if (trial % 7 == 0 && a.count() > 0) element<float>(a, Dims(a.rank())) = std::numeric_limits<float>::quiet_NaN();
     const int prologue = trial % 3;
     const Formula total = reduction_of(reduction, reduced, [&](const Dims& index) {

@@ -22,6 +22,10 @@ const Expression& single_term(Element element) {
 
 const Expression& identity_expression(Element element) { return single_term<ScalarOp::Operand>(element); }
 
+Expression binary_expression(ScalarOp op) {
+  return {{{ScalarOp::Operand}, {.op = ScalarOp::Operand, .immediate = 1}, {op, Element::F32, {0, 1}}}, {2}};
+}
+
 Elementwise::Elementwise(const Expression& expression, std::span<const Value> values, std::size_t operands,
                          int row_rank, TileShape tile)
     : rows_(values, 0, row_rank), columns_(values, row_rank, values[0].rank() - row_rank) {

@@ -48,5 +48,7 @@ class Elementwise {
 
 /// The expression that gives operand 0.
 const Expression& identity_expression(Element element);
+/// One operation on the float operands 0 and 1.
+Expression binary_expression(ScalarOp op);
 
 }  // namespace recurra::cpu

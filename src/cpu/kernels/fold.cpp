@@ -74,7 +74,9 @@ struct Folder {
     }
     RECURRA_UNROLLED for (int index = 0; index < kRows * kVectors; ++index) {
       float* out = fold.out + (row + index / kVectors) * fold.out_stride + column + index % kVectors * kLanes;
-      store(combine(load(out), totals[index]), out);
+      const Floats total = fold.continues ? combine(load(out), totals[index]) : totals[index];
+      // Spare lanes must leave the next row as it is.
+      store(kPartial ? hn::IfThenElse(hn::FirstN(kFloats, fold.columns - column), total, load(out)) : total, out);
     }
   }
 
@@ -112,7 +114,7 @@ struct Folder {
         if (column < fold.columns) totals[1] = take<true>(totals[1], a, b, column, fold.columns - column);
       }
       const float total = across_lanes(combine(combine(totals[0], totals[1]), combine(totals[2], totals[3])));
-      fold.out[row] = hn::GetLane(combine(splat(fold.out[row]), splat(total)));
+      fold.out[row] = fold.continues ? hn::GetLane(combine(splat(fold.out[row]), splat(total))) : total;
     }
   }
 

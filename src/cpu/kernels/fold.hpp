@@ -20,7 +20,6 @@ struct FoldSource {
   const std::int64_t* taps = nullptr;
 };
 
-/// Folds floats into what `out` holds.
 struct Fold {
   FoldSource a;
   FoldSource b;
@@ -29,11 +28,12 @@ struct Fold {
   std::int64_t columns = 0;
   float* out = nullptr;
   std::int64_t out_stride = 0;
+  bool continues = false;  ///< Whether `out` already holds totals.
 };
 using FoldRoutine = void (*)(const Fold& fold);
 
-/// With `keep_columns` it folds the taps into out[row * out_stride + column], and may rewrite a vector's worth of
-/// what follows unchanged. Without, it folds taps and columns into out[row].
+/// With `keep_columns` it folds the taps into out[row * out_stride + column], and needs room for a vector after the
+/// last row. Without, it folds taps and columns into out[row].
 FoldRoutine find_fold(FoldKind kind, bool keep_columns);
 
 }  // namespace recurra::cpu

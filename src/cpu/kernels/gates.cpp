@@ -50,7 +50,7 @@ struct Arithmetic {
 };
 
 /// One vector of one row of a block.
-struct Units {
+struct Slot {
   const GateBlock& block;
   std::int64_t row;
   std::int64_t vector;
@@ -78,36 +78,36 @@ constexpr int kUpdate = 0, kReset = 1;
 
 /// A phase takes up to two passes, because the processor overlaps short chains of dependent work better than long ones.
 template <GatePhase kPhase, bool kPlain>
-HWY_INLINE void first_pass(Arithmetic<kPlain>& cell, const Units& units) {
-  const GateBlock& block = units.block;
+HWY_INLINE void first_pass(Arithmetic<kPlain>& cell, const Slot& slot) {
+  const GateBlock& block = slot.block;
   if constexpr (kPhase == GatePhase::Rnn) {
-    store(cell.candidate_value(units.sum(0)), block.h + units.state());
+    store(cell.candidate_value(slot.sum(0)), block.h + slot.state());
   } else if constexpr (kPhase == GatePhase::Lstm) {
-    store(cell.lstm_state(units.peeping_sum<kPlain>(kInput), units.peeping_sum<kPlain>(kForget), units.sum(kCandidate),
-                          load(block.c + units.state())),
-          block.c + units.state());
+    store(cell.lstm_state(slot.peeping_sum<kPlain>(kInput), slot.peeping_sum<kPlain>(kForget), slot.sum(kCandidate),
+                          load(block.c + slot.state())),
+          block.c + slot.state());
   } else if constexpr (kPhase == GatePhase::Gru) {
-    const real reset = cell.gate_value(units.sum(kReset));
-    store(hn::MulAdd(reset, load(units.recurrent(kCandidate)), load(units.input(kCandidate))),
-          units.recurrent(kCandidate));
+    const real reset = cell.gate_value(slot.sum(kReset));
+    store(hn::MulAdd(reset, load(slot.recurrent(kCandidate)), load(slot.input(kCandidate))),
+          slot.recurrent(kCandidate));
   } else if constexpr (kPhase == GatePhase::GruReset) {
-    store(units.sum(kUpdate), units.input(kUpdate));
-    store(cell.gate_value(units.sum(kReset)) * load(block.previous + units.state()), block.h + units.state());
+    store(slot.sum(kUpdate), slot.input(kUpdate));
+    store(cell.gate_value(slot.sum(kReset)) * load(block.previous + slot.state()), block.h + slot.state());
   } else {
-    const real candidate = load(units.input(kCandidate)) + load(units.recurrent(0));
-    store(cell.gru_output(load(units.input(kUpdate)), candidate, load(block.previous + units.state())),
-          block.h + units.state());
+    const real candidate = load(slot.input(kCandidate)) + load(slot.recurrent(0));
+    store(cell.gru_output(load(slot.input(kUpdate)), candidate, load(block.previous + slot.state())),
+          block.h + slot.state());
   }
 }
 
 template <GatePhase kPhase, bool kPlain>
-HWY_INLINE void second_pass(Arithmetic<kPlain>& cell, const Units& units) {
-  const GateBlock& block = units.block;
+HWY_INLINE void second_pass(Arithmetic<kPlain>& cell, const Slot& slot) {
+  const GateBlock& block = slot.block;
   if constexpr (kPhase == GatePhase::Lstm) {
-    store(cell.lstm_output(units.peeping_sum<kPlain>(kOutput), load(block.c + units.state())), block.h + units.state());
+    store(cell.lstm_output(slot.peeping_sum<kPlain>(kOutput), load(block.c + slot.state())), block.h + slot.state());
   } else if constexpr (kPhase == GatePhase::Gru) {
-    store(cell.gru_output(units.sum(kUpdate), load(units.recurrent(kCandidate)), load(block.previous + units.state())),
-          block.h + units.state());
+    store(cell.gru_output(slot.sum(kUpdate), load(slot.recurrent(kCandidate)), load(block.previous + slot.state())),
+          block.h + slot.state());
   }
 }
 
@@ -127,23 +127,23 @@ void run_phase(const GateBlock& given) {
 void normalize(const GateBlock& block, std::int64_t row, int gate) {
   const auto count = static_cast<float>(block.units);
   real total = splat(0);
-  for (Units units = {block, row, 0}; units.vector < block.vectors; ++units.vector) {
-    const real sum = gate == kCandidate ? units.sum(gate) : units.peeping_sum<false>(gate);
-    store(sum, units.recurrent(gate));
-    total = total + load_first(units.recurrent(gate), HWY_MIN(block.units - units.vector * kLanes, kLanes));
+  for (Slot slot = {block, row, 0}; slot.vector < block.vectors; ++slot.vector) {
+    const real sum = gate == kCandidate ? slot.sum(gate) : slot.peeping_sum<false>(gate);
+    store(sum, slot.recurrent(gate));
+    total = total + load_first(slot.recurrent(gate), HWY_MIN(block.units - slot.vector * kLanes, kLanes));
   }
   const real mean = splat(hn::ReduceSum(kFloats, total) / count);
   real squares = splat(0);
-  for (Units units = {block, row, 0}; units.vector < block.vectors; ++units.vector) {
-    const auto real_units = hn::FirstN(kFloats, HWY_MIN(block.units - units.vector * kLanes, kLanes));
-    const real deviation = hn::IfThenElseZero(real_units, load(units.recurrent(gate)) - mean);
+  for (Slot slot = {block, row, 0}; slot.vector < block.vectors; ++slot.vector) {
+    const auto real_units = hn::FirstN(kFloats, HWY_MIN(block.units - slot.vector * kLanes, kLanes));
+    const real deviation = hn::IfThenElseZero(real_units, load(slot.recurrent(gate)) - mean);
     squares = hn::MulAdd(deviation, deviation, squares);
   }
   const real factor = splat(1 / std::sqrt(hn::ReduceSum(kFloats, squares) / count + 1e-8F));
-  for (Units units = {block, row, 0}; units.vector < block.vectors; ++units.vector) {
-    const real normalized = (load(units.recurrent(gate)) - mean) * factor;
-    store(hn::MulAdd(normalized, units.parameter(block.norm_scales, gate), units.parameter(block.norm_biases, gate)),
-          units.recurrent(gate));
+  for (Slot slot = {block, row, 0}; slot.vector < block.vectors; ++slot.vector) {
+    const real normalized = (load(slot.recurrent(gate)) - mean) * factor;
+    store(hn::MulAdd(normalized, slot.parameter(block.norm_scales, gate), slot.parameter(block.norm_biases, gate)),
+          slot.recurrent(gate));
   }
 }
 
@@ -151,15 +151,15 @@ void run_normalized_lstm(const GateBlock& block) {
   Arithmetic<false> cell{*block.settings};
   for (std::int64_t row = 0; row < block.rows; ++row) {
     for (const int gate : {kInput, kForget, kCandidate}) normalize(block, row, gate);
-    for (Units units = {block, row, 0}; units.vector < block.vectors; ++units.vector) {
-      float* c = block.c + units.state();
-      store(cell.lstm_state(load(units.recurrent(kInput)), load(units.recurrent(kForget)),
-                            load(units.recurrent(kCandidate)), load(c)),
+    for (Slot slot = {block, row, 0}; slot.vector < block.vectors; ++slot.vector) {
+      float* c = block.c + slot.state();
+      store(cell.lstm_state(load(slot.recurrent(kInput)), load(slot.recurrent(kForget)),
+                            load(slot.recurrent(kCandidate)), load(c)),
             c);
     }
     normalize(block, row, kOutput);
-    for (Units units = {block, row, 0}; units.vector < block.vectors; ++units.vector) {
-      store(cell.lstm_output(load(units.recurrent(kOutput)), load(block.c + units.state())), block.h + units.state());
+    for (Slot slot = {block, row, 0}; slot.vector < block.vectors; ++slot.vector) {
+      store(cell.lstm_output(load(slot.recurrent(kOutput)), load(block.c + slot.state())), block.h + slot.state());
     }
   }
 }

@@ -47,24 +47,30 @@ struct Exponential {
 /// Adding it leaves a small number's nearest integer, plus the exponent's bias, in the low bits.
 constexpr float kRounder = 0x1.8p23F + 127;
 
+/// Without kExact, the relative error grows to 2e-7 where |x| is largest.
+template <bool kExact>
 HWY_INLINE Exponential split_exponential(Floats x) {
   const Floats shifted = hn::MulAdd(x, splat(1.44269504F), splat(kRounder));
   const Floats n = hn::Sub(shifted, splat(kRounder));
-  // ln 2 comes in two parts, the first of which multiplies exactly.
-  const Floats r = hn::MulAdd(n, splat(-1.42860677e-6F), hn::MulAdd(n, splat(-0.693145752F), x));
-  // The minimax fit of (e^r - 1 - r) / r^2 for |r| <= ln 2 / 2.
-  const Floats tail = polynomial(r, 0.499999982F, 0.166665435F, 0.0416672004F, 0.00836654303F, 0.00138825299F);
-  return {hn::BitCast(kIntegers, shifted), hn::MulAdd(tail, hn::Mul(r, r), r)};
+  // ln 2 may come in two parts, the first of which multiplies exactly.
+  const Floats r = kExact || !HWY_NATIVE_FMA
+                       ? hn::MulAdd(n, splat(-1.42860677e-6F), hn::MulAdd(n, splat(-0.693145752F), x))
+                       : hn::MulAdd(n, splat(-0.693147182F), x);
+  const Floats square = hn::Mul(r, r);
+  // The minimax fit of (e^r - 1 - r) / r^2 for |r| <= ln 2 / 2, in halves that need not wait for each other.
+  const Floats upper = hn::MulAdd(square, splat(0.00138825299F), polynomial(r, 0.0416672004F, 0.00836654303F));
+  const Floats tail = hn::MulAdd(square, upper, polynomial(r, 0.499999982F, 0.166665435F));
+  return {hn::BitCast(kIntegers, shifted), hn::MulAdd(tail, square, r)};
 }
 
 /// e^x - 1, for |x| <= 87.
 HWY_INLINE Floats exp_minus_one(Floats x) {
-  const Exponential parts = split_exponential(x);
+  const Exponential parts = split_exponential<false>(x);
   return hn::MulAdd(parts.scale(), parts.fraction, hn::Sub(parts.scale(), splat(1)));
 }
 
 HWY_INLINE Floats vector_exp(Floats x) {
-  const Exponential parts = split_exponential(clamped(x, -104, 89));
+  const Exponential parts = split_exponential<true>(clamped(x, -104, 89));
   // Two factors reach the denormals and infinity, which one cannot.
   const Integers n = hn::Sub(parts.exponent, hn::BitCast(kIntegers, splat(kRounder)));
   const Integers half = hn::ShiftRight<1>(n);
@@ -75,7 +81,7 @@ HWY_INLINE Floats vector_exp(Floats x) {
 /// Results below 5e-39 are zero.
 HWY_INLINE Floats vector_sigmoid(Floats x) {
   // At the upper bound the scale is infinite.
-  const Exponential parts = split_exponential(clamped(hn::Neg(x), -20, 89));
+  const Exponential parts = split_exponential<false>(clamped(hn::Neg(x), -20, 89));
   return hn::Div(splat(1), hn::MulAdd(parts.scale(), hn::Add(parts.fraction, splat(1)), splat(1)));
 }
 

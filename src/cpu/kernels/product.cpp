@@ -109,11 +109,13 @@ void multiply_strip(const Product& product, std::int64_t row, std::int64_t vecto
 /// Each group of columns meets all rows while its weights are in the cache.
 template <class Weight>
 void multiply_block(const Product& product) {
+  constexpr std::int64_t kAlwaysCached = 6144 / kLanes;
   using Strip = void (*)(const Product&, std::int64_t, std::int64_t, std::int64_t, Lookahead);
   static constexpr Strip kStrips[kTileRows] = {multiply_strip<Weight, 1>, multiply_strip<Weight, 2>,
                                                multiply_strip<Weight, 3>, multiply_strip<Weight, 4>,
                                                multiply_strip<Weight, 5>, multiply_strip<Weight, 6>};
-  if (product.rows <= 3 && !product.backwards) return kStrips[product.rows - 1](product, 0, 0, product.vectors, {});
+  if (product.rows <= 3 && (!product.backwards || product.vectors * product.depth <= kAlwaysCached))
+    return kStrips[product.rows - 1](product, 0, 0, product.vectors, {});
 
   // Tiles of nearly equal height, since a short last one would wait on its few sums.
   const std::int64_t tiles = (product.rows + kTileRows - 1) / kTileRows;
@@ -124,10 +126,12 @@ void multiply_block(const Product& product) {
   const std::int64_t group_bytes = width / 2 * product.b.panel_stride;
   // Between them the tiles fetch the next group's weights.
   const std::int64_t step = std::min<std::int64_t>((width / 2 * product.b.depth_stride + tiles - 1) / tiles, 64);
+  // A lone tile soon needs what it fetches, and does better to look ahead in its own weights unless they are many.
+  const bool looks_nearby = tiles == 1 && product.b.panel_stride <= 65536;
   const std::int64_t direction = product.backwards ? -1 : 1;
   std::int64_t group = product.backwards ? groups - 1 : 0;
   for (std::int64_t done = 0; done < groups; ++done, group += direction) {
-    Lookahead ahead = {product.b.start + (group + direction) * group_bytes, step};
+    Lookahead ahead = {product.b.start + group * group_bytes + (looks_nearby ? 1024 : direction * group_bytes), step};
     const std::int64_t end = std::min((group + 1) * width, product.vectors);
     for (std::int64_t tile = 0, row = 0; tile < tiles; ++tile) {
       const std::int64_t rows = tile < tall_tiles ? height : height - 1;

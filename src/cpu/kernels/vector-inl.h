@@ -32,9 +32,10 @@ HWY_INLINE void store(Floats value, float* to) { hn::StoreU(value, kFloats, to);
 HWY_INLINE Floats load_first(const float* from, std::int64_t count) { return hn::LoadN(kFloats, from, count); }
 HWY_INLINE void store_first(Floats value, float* to, std::int64_t count) { hn::StoreN(value, kFloats, to, count); }
 
-/// NaN in either argument gives NaN.
-HWY_INLINE Floats vector_min(Floats a, Floats b) { return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::IsNaN(a)), a, b); }
-HWY_INLINE Floats vector_max(Floats a, Floats b) { return hn::IfThenElse(hn::Or(hn::Gt(a, b), hn::IsNaN(a)), a, b); }
+/// NaN in either argument gives NaN: a true mask has the bits of one.
+HWY_INLINE Floats nan_if_either(Floats a, Floats b) { return hn::VecFromMask(kFloats, hn::IsEitherNaN(a, b)); }
+HWY_INLINE Floats vector_min(Floats a, Floats b) { return hn::Or(hn::Min(a, b), nan_if_either(a, b)); }
+HWY_INLINE Floats vector_max(Floats a, Floats b) { return hn::Or(hn::Max(a, b), nan_if_either(a, b)); }
 
 }  // namespace recurra::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -1,8 +1,9 @@
 #include "cpu/expression/elementwise.hpp"
 #include "cpu/platform/denormals.hpp"
-#include "cpu/product/packed_matrix.hpp"
+#include "cpu/product/packed_weights.hpp"
+#include "cpu/product/paired_windows.hpp"
 #include "cpu/product/product_layout.hpp"
-#include "cpu/product/weight_cache.hpp"
+
 #include "cpu/steps/reduce.hpp"
 #include "graph/text.hpp"
 
@@ -10,36 +11,6 @@ namespace recurra::cpu {
 namespace {
 
 constexpr std::int64_t kFloatSize = sizeof(float);
-
-/// One for each batch.
-using PackedWeights = std::vector<PackedMatrix>;
-
-std::shared_ptr<const PackedWeights> pack_weights(const ProductLayout& layout, const StepRequest& request) {
-  const Value& b = layout.b;
-  const Constant& constant = *request.graph.tensor(b).constant;
-  // Rows are left out, so that plans for other lengths find the same weights.
-  std::vector<std::int64_t> packing = {product_kernels().lanes, b.view.offset};
-  for (int axis = 0; axis < b.rank(); ++axis) {
-    const int group = axis < layout.first_row_axis() ? 0 : axis < layout.first_depth_axis() ? 1 : 2;
-    const bool is_row = group == 1 && axis < layout.first_column_axis();
-    if (!is_row && b.shape()[axis] > 1) packing.insert(packing.end(), {group, b.shape()[axis], b.view.strides[axis]});
-  }
-  return request.options.weights->get<PackedWeights>(constant.digest(), std::move(packing), [&] {
-    const auto offsets = [&](int first, int rank) { return Grid({&b, 1}, first, rank).all_offsets(); };
-    const std::vector<std::int64_t> depths = offsets(layout.first_depth_axis(), layout.depth_rank);
-    const std::vector<std::int64_t> column_offsets = offsets(layout.first_column_axis(), layout.column_rank);
-    PackedWeights matrices;
-    for (const std::int64_t batch : offsets(0, layout.batch_rank)) {
-      std::vector<WeightColumn> columns;
-      columns.reserve(column_offsets.size());
-      for (const std::int64_t column : column_offsets) {
-        columns.push_back({constant.as<float>() + b.view.offset + batch + column, depths.data()});
-      }
-      matrices.emplace_back(columns, std::ssize(depths), request.options.precision);
-    }
-    return matrices;
-  });
-}
 
 /// A value that the kernel can address by itself: its rows are evenly spaced, and its columns adjacent.
 struct PlainMatrix {
@@ -206,10 +177,17 @@ class MatMulStep final : public Step {
 
 std::unique_ptr<Step> make_step(const MatMul& product, const StepRequest& request) {
   const ProductLayout layout(product, request);
+  if (const std::optional<SlidingAxes> axes = find_sliding_axes(layout, request)) {
+    std::unique_ptr<Step> unpaired;
+    if (const std::int64_t positions = layout.a.shape()[axes->position]; positions % 2 == 1) {
+      const StepRequest last = {request.graph, request.node, request.options, request.tensors,
+                                request.microseconds / static_cast<double>(positions)};
+      unpaired = std::make_unique<MatMulStep>(product, layout.sliced(axes->position, positions - 1, 1), last);
+    }
+    return make_paired_windows(product, layout, *axes, std::move(unpaired), request);
+  }
   if (!layout.suits_reduction()) return std::make_unique<MatMulStep>(product, layout, request);
-  const Expression times = {
-      {{ScalarOp::Operand}, {.op = ScalarOp::Operand, .immediate = 1}, {ScalarOp::Mul, Element::F32, {0, 1}}}, {2}};
-  return make_reduce_step({Reduction::Sum, layout.depth_rank, 2, times, product.epilogue},
+  return make_reduce_step({Reduction::Sum, layout.depth_rank, 2, binary_expression(ScalarOp::Mul), product.epilogue},
                           joined({layout.a, layout.b}, layout.ending), request);
 }
 

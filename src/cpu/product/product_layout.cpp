@@ -1,6 +1,7 @@
 #include "cpu/product/product_layout.hpp"
 
 #include "cpu/grid.hpp"
+#include "graph/views.hpp"
 
 namespace recurra::cpu {
 namespace {
@@ -40,14 +41,12 @@ ProductLayout::ProductLayout(const MatMul& product, const StepRequest& request) 
   a = spread(node.inputs[0], joined(joined(all_batch, rows), depth), shape);
   b = spread(node.inputs[1], joined(joined(all_batch, depth), columns), shape);
 
-  const auto is_weight = [&](const Value& value) {
-    return request.options.weights && request.graph.is_constant(value);
-  };
-  if (is_weight(a) == is_weight(b) ? column_merit(rows, output) > column_merit(columns, output) : is_weight(a)) {
+  const bool constant_a = request.is_weight(a);
+  if (constant_a == request.is_weight(b) ? column_merit(rows, output) > column_merit(columns, output) : constant_a) {
     std::swap(a, b);
     std::swap(rows, columns);
   }
-  constant_b = is_weight(b);
+  constant_b = request.is_weight(b);
 
   Dims batch;
   for (const std::int64_t axis : all_batch) {
@@ -69,6 +68,14 @@ ProductLayout::ProductLayout(const MatMul& product, const StepRequest& request) 
   std::vector<Value> operands = with_axes(std::array{a, b}, joined(order, depth));
   a = std::move(operands[0]);
   b = std::move(operands[1]);
+}
+
+ProductLayout ProductLayout::sliced(int axis, std::int64_t first, std::int64_t count, std::int64_t step) const {
+  ProductLayout result = *this;
+  result.a = slice(a, axis, first, count, step);
+  result.b = slice(b, axis, first, count, step);
+  for (Value& value : result.ending) value = slice(std::move(value), axis, first, count, step);
+  return result;
 }
 
 bool ProductLayout::suits_reduction() const {

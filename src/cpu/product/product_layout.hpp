@@ -29,6 +29,9 @@ struct ProductLayout {
   std::int64_t columns() const { return count(first_column_axis(), column_rank); }
   std::int64_t depth() const { return count(first_depth_axis(), depth_rank); }
 
+  /// The product for `count` positions of a row axis, `step` apart.
+  ProductLayout sliced(int axis, std::int64_t first, std::int64_t count, std::int64_t step = 1) const;
+
   /// Whether the product is better run as a sum over a * b: packing does not pay, or it would leave lanes idle.
   bool suits_reduction() const;
 

@@ -3,6 +3,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <tuple>
+#include <typeindex>
 #include <vector>
 
 #include "graph/constant.hpp"
@@ -16,7 +18,7 @@ class WeightCache {
   template <class T, class Make>
   std::shared_ptr<const T> get(Digest contents, std::vector<std::int64_t> packing, const Make& make) {
     const std::lock_guard lock(mutex_);
-    Key key(contents, std::move(packing));
+    Key key(contents, typeid(T), std::move(packing));
     if (auto found = entries_[key].lock()) return std::static_pointer_cast<const T>(found);
     auto made = std::make_shared<const T>(make());
     std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
@@ -25,7 +27,7 @@ class WeightCache {
   }
 
  private:
-  using Key = std::pair<Digest, std::vector<std::int64_t>>;
+  using Key = std::tuple<Digest, std::type_index, std::vector<std::int64_t>>;
   std::mutex mutex_;
   std::map<Key, std::weak_ptr<const void>> entries_;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "cpu/recurrence/cell_parts.hpp"
+
 namespace recurra::cpu {
 namespace {
 
@@ -66,17 +68,6 @@ class Packer {
 
 }  // namespace
 
-bool has_plain_gates(const Cell& cell) {
-  return cell.gate_activation.kind == ActivationKind::Sigmoid &&
-         cell.candidate_activation.kind == ActivationKind::Tanh && cell.state_activation.kind == ActivationKind::Tanh &&
-         cell.coupling == Coupling::None && cell.gate_clip <= 0 && cell.cell_clip <= 0 && !cell.has_peepholes();
-}
-
-GateSettings gate_settings(const Cell& cell) {
-  return {cell.gate_activation, cell.candidate_activation, cell.state_activation, cell.coupling, cell.gate_clip,
-          cell.cell_clip};
-}
-
 PackedCell::PackedCell(const Cell& cell, Precision precision)
     : settings(gate_settings(cell)),
       lanes(product_kernels().lanes),
@@ -84,36 +75,19 @@ PackedCell::PackedCell(const Cell& cell, Precision precision)
       outputs(cell.output_size()),
       projection_clip(cell.projection_clip) {
   const Packer packer(cell, precision, lanes);
-  const auto add_phase = [&](GatePhase phase, std::size_t first_gate, std::size_t gates) {
-    phases.push_back(packer.gate_phase(&Gate::recurrent, first_gate, gates, outputs));
-    phases.back().finish = find_gates(phase, has_plain_gates(cell));
-  };
-  // The reset gate scales this one bias, so it cannot join the others.
-  const auto is_scaled = [&](std::int64_t gate) { return cell.kind == CellKind::Gru && gate == 2; };
   input = packer.gate_phase(&Gate::input, 0, cell.gates.size(), cell.input_size);
-  (cell.has_norm() ? norm_biases : input.bias) = packer.interleave([&](std::int64_t gate, std::int64_t unit) {
-    return cell.gates[gate].input_bias.at(unit) + (is_scaled(gate) ? 0 : cell.gates[gate].recurrent_bias.at(unit));
-  });
+  (cell.has_norm() ? norm_biases : input.bias) =
+      packer.interleave([&](std::int64_t gate, std::int64_t unit) { return input_bias(cell, gate, unit); });
   if (cell.has_peepholes()) peepholes = packer.interleave(&Gate::peephole);
   if (cell.has_norm()) norm_scales = packer.interleave(&Gate::norm_scale);
 
-  switch (cell.kind) {
-    case CellKind::Rnn:
-      add_phase(GatePhase::Rnn, 0, 1);
-      break;
-    case CellKind::Lstm:
-      add_phase(cell.has_norm() ? GatePhase::NormalizedLstm : GatePhase::Lstm, 0, 4);
-      break;
-    case CellKind::Gru:
-      add_phase(GatePhase::Gru, 0, 3);
-      phases.back().bias = packer.interleave([&](std::int64_t gate, std::int64_t unit) {
-        return is_scaled(gate) ? cell.gates[gate].recurrent_bias.at(unit) : 0;
-      });
-      break;
-    case CellKind::GruResetFirst:
-      add_phase(GatePhase::GruReset, 0, 2);
-      add_phase(GatePhase::GruCandidate, 2, 1);
-      break;
+  for (const GateGroup& group : gate_groups(cell)) {
+    phases.push_back(packer.gate_phase(&Gate::recurrent, group.first, group.count, outputs));
+    phases.back().finish = group.finish;
+  }
+  if (cell.kind == CellKind::Gru) {
+    phases[0].bias =
+        packer.interleave([&](std::int64_t gate, std::int64_t unit) { return recurrent_bias(cell, gate, unit); });
   }
   if (cell.projection) {
     phases.push_back(packer.phase({&cell.projection}, outputs, units));

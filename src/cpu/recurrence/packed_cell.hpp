@@ -8,10 +8,6 @@
 
 namespace recurra::cpu {
 
-/// Whether a cell has sigmoid gates, tanh elsewhere, and no clips, coupling or peepholes.
-bool has_plain_gates(const Cell& cell);
-GateSettings gate_settings(const Cell& cell);
-
 /// One product and what follows it. A step is one or two of these.
 struct CellPhase {
   PackedMatrix weights;

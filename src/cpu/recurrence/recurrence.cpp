@@ -10,7 +10,8 @@ namespace {
 class RecurrenceStep final : public Step {
  public:
   RecurrenceStep(const Recurrence& stack, const StepRequest& request)
-      : node_(request.node),
+      : stack_(stack),
+        node_(request.node),
         checks_(request.options.check_indices),
         steps_(x().shape()[0]),
         batch_(x().shape()[1]),
@@ -20,11 +21,13 @@ class RecurrenceStep final : public Step {
     std::int64_t widest_input = 0;
     for (const std::vector<Cell>& layer : stack.layers) {
       const CellPlan plan = {steps_, division_.tile_rows, layers_.empty() ? x().view.strides[2] : 1,
-                             division_.unit_threads, stack.idle_rows_keep_state};
+                             division_.unit_threads};
       if (!layers_.empty()) widest_input = std::max(widest_input, layer[0].input_size);
       layers_.emplace_back();
       for (const Cell& cell : layer) {
-        const CellRunner& runner = layers_.back().emplace_back(cell, plan, request.options);
+        const CellRunner& runner = *layers_.back().emplace_back(suits_row_runner(cell, plan.tile_rows)
+                                                                    ? make_row_runner(cell, plan)
+                                                                    : make_unit_runner(cell, plan, request.options));
         scratch_bytes = std::max(scratch_bytes, runner.scratch_bytes());
         workspace_bytes_ = std::max(workspace_bytes_, runner.workspace_bytes());
       }
@@ -54,11 +57,13 @@ class RecurrenceStep final : public Step {
   }
 
   std::pair<std::string, std::string> describe() const override {
-    const CellRunner& first = layers_[0][0];
-    return {"units",
-            text("weights are packed as {}; tiles of {} rows; threads: {} by rows, {} by direction, {} by units",
-                 first.weights().phases[0].weights.format_name(), division_.tile_rows, division_.tile_threads,
-                 division_.direction_threads, first.step_threads())};
+    auto [kernel, reason] = layers_[0][0]->describe();
+    reason += text("; tiles of {} rows", division_.tile_rows);
+    if (threads_ > 1) {
+      reason += text(", shared {} ways by rows, {} by direction and up to {} by units", division_.tile_threads,
+                     division_.direction_threads, division_.unit_threads);
+    }
+    return {kernel, reason};
   }
 
  private:
@@ -111,7 +116,7 @@ class RecurrenceStep final : public Step {
       const Sequence handover = {context.shared<float>(handovers_) + slot * handover_floats_,
                                  division_.tile_rows * handover_row_, handover_row_, 1, true};
       const auto run_cell = [&](const Context& own, std::int64_t direction) {
-        const CellRunner& runner = layers_[layer][direction];
+        const Cell& sizes = stack_.layers[layer][direction];
         const int cell = first_cell + static_cast<int>(direction);
         CellTask task = {rows,
                          row_count,
@@ -121,11 +126,13 @@ class RecurrenceStep final : public Step {
                          state(own, node_.inputs, Recurrence::initial_c(cell)),
                          state(own, node_.outputs, Recurrence::final_h(cell)),
                          state(own, node_.outputs, Recurrence::final_c(cell)),
+                         sizes.reverse,
                          own.shared(workspaces_ + own.thread / division_.unit_threads * workspace_bytes_)};
-        if (!last) task.y.start += direction * runner.weights().outputs;
+        if (!last) task.y.start += direction * sizes.output_size();
+        if (last) clear_unused_steps(task, sizes);
+        end_idle_rows(task, sizes);
         const FlushDenormals flush;
-        runner.run(own, task);
-        if (last) clear_unused_steps(task, runner.weights().outputs);
+        if (task.row_count > 0) layers_[layer][direction]->run(own, task);
       };
       context.for_each(std::ssize(layers_[layer]), division_.direction_threads, run_cell, division_.unit_threads);
       input = handover;
@@ -133,21 +140,31 @@ class RecurrenceStep final : public Step {
     }
   }
 
-  void clear_unused_steps(const CellTask& task, std::int64_t units) const {
-    for (std::int64_t row = 0; task.y.start != nullptr && row < task.row_count; ++row) {
+  void clear_unused_steps(const CellTask& task, const Cell& cell) const {
+    for (std::int64_t row = task.running_rows(steps_ - 1, task.row_count); row < task.row_count; ++row) {
       for (std::int64_t step = task.rows[row].length; step < steps_; ++step) {
-        float* y = task.y.start + task.y.offset(step, task.rows, row);
-        for (std::int64_t unit = 0; unit < units; ++unit) y[unit * task.y.unit_stride] = 0;
+        copy_units({}, task.at(task.y, row, step), cell.output_size());
       }
     }
   }
 
+  /// Writes the final state of the rows that have no steps, and takes them out of the task.
+  void end_idle_rows(CellTask& task, const Cell& cell) const {
+    const bool keeps = stack_.idle_rows_keep_state;
+    while (task.row_count > 0 && task.rows[task.row_count - 1].length == 0) {
+      const std::int64_t row = --task.row_count;
+      copy_units(keeps ? task.at(task.initial_h, row) : Units(), task.at(task.final_h, row), cell.output_size());
+      copy_units(keeps ? task.at(task.initial_c, row) : Units(), task.at(task.final_c, row), cell.hidden_size);
+    }
+  }
+
+  const Recurrence& stack_;
   const Node& node_;
   bool checks_;
   std::int64_t steps_;
   std::int64_t batch_;
   Division division_;
-  std::vector<std::vector<CellRunner>> layers_;
+  std::vector<std::vector<std::unique_ptr<CellRunner>>> layers_;
   std::int64_t workspace_bytes_ = 0;
   // A handover holds a tile's outputs of one layer for the next: [steps, tile rows, handover_row_].
   std::int64_t handover_row_ = 0;

@@ -79,6 +79,8 @@ class ReduceStep final : public Step {
 
   std::int64_t totals_width() const { return keeps_columns_ ? width_ : 1; }
 
+  bool continues(Range taps, Range columns) const { return taps.first > 0 || (!keeps_columns_ && columns.first > 0); }
+
   void choose_tile(bool direct) {
     const std::int64_t widest = direct && !keeps_columns_ ? kDirectColumnsAtOnce : BlockCode::kCapacity;
     width_ = std::clamp<std::int64_t>(columns_, 1, widest);
@@ -90,7 +92,8 @@ class ReduceStep final : public Step {
 
   void run_task(const Context& context, Range rows, Range columns) const {
     std::byte* totals = context.scratch(totals_);
-    fill_identity(reduction_, element_, totals, rows.count * totals_width() + (keeps_columns_ ? kMaxLanes : 0));
+    if (scalar_fold_ != nullptr || taps_ * columns_ == 0)
+      fill_identity(reduction_, element_, totals, rows.count * totals_width());
     if (finds_position(reduction_)) std::fill_n(context.scratch<std::int64_t>(positions_), rows.count, 0);
     const std::int64_t taps_at_once = sources_.empty() ? std::ssize(tile_taps_) : kTapsAtOnce;
     for (std::int64_t tap = 0; tap < taps_; tap += taps_at_once) {
@@ -115,7 +118,10 @@ class ReduceStep final : public Step {
 
   void fold_direct(const Context& context, Range taps, Range rows, Range columns) const {
     std::array<std::array<std::int64_t, kTapsAtOnce>, 2> listed;
-    Fold fold = {.taps = taps.count, .columns = columns.count, .out_stride = totals_width()};
+    Fold fold = {.taps = taps.count,
+                 .columns = columns.count,
+                 .out_stride = totals_width(),
+                 .continues = continues(taps, columns)};
     const std::array<FoldSource*, 2> sides = {&fold.a, &fold.b};
     for (std::size_t side = 0; side < sources_.size(); ++side) {
       const Source& source = sources_[side];
@@ -155,7 +161,8 @@ class ReduceStep final : public Step {
              taps.count,
              columns.count,
              context.scratch<float>(totals_),
-             totals_width()});
+             totals_width(),
+             continues(taps, columns)});
     } else {
       scalar_fold_({tile, width_, rows.count, columns.count, taps.first * columns_ + columns.first,
                     context.scratch(totals_), context.scratch<std::int64_t>(positions_)});
@@ -194,7 +201,7 @@ class ReduceStep final : public Step {
 
 std::unique_ptr<Step> make_reduce_step(const Reduce& reduce, std::span<const Value> values,
                                        const StepRequest& request) {
-  return std::make_unique<ReduceStep>(reduce, ReduceLayout(reduce, values), request);
+  return std::make_unique<ReduceStep>(reduce, ReduceLayout(reduce, values, request), request);
 }
 
 std::unique_ptr<Step> make_step(const Reduce& reduce, const StepRequest& request) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cpu/kernels/fold.hpp"
-#include "graph/graph.hpp"
+#include "cpu/step.hpp"
 
 namespace recurra::cpu {
 
@@ -18,7 +18,7 @@ struct ReduceLayout {
   std::vector<Value> ending;    ///< The epilogue's operands and the output: [rows..., any kept columns...]
 
   /// `values` are the node's inputs, then its output.
-  ReduceLayout(const Reduce& reduce, std::span<const Value> values);
+  ReduceLayout(const Reduce& reduce, std::span<const Value> values, const StepRequest& request);
   int column_rank() const { return operands[0].rank() - tap_rank - row_rank; }
 };
 

@@ -1,28 +1,16 @@
-#include "cpu/recurrence/cell_runner.hpp"
-
-#include <cstring>
-
 #include "cpu/cost.hpp"
 #include "cpu/grid.hpp"
 #include "cpu/platform/denormals.hpp"
 #include "cpu/product/weight_cache.hpp"
+#include "cpu/recurrence/cell_runner.hpp"
+#include "cpu/recurrence/packed_cell.hpp"
+#include "graph/text.hpp"
 
 namespace recurra::cpu {
 namespace {
 
-template <class T>
-T* in_workspace(const CellTask& task, std::int64_t offset) {
-  return reinterpret_cast<T*>(task.workspace + offset);
-}
-
 const float* data_or_null(const std::vector<float>& values, std::int64_t offset) {
   return values.empty() ? nullptr : values.data() + offset;
-}
-
-std::vector<std::int64_t> multiples(std::int64_t count, std::int64_t stride) {
-  std::vector<std::int64_t> offsets = axis_range(0, count);
-  for (std::int64_t& offset : offsets) offset *= stride;
-  return offsets;
 }
 
 /// An odd number of cache lines, so that rows fall into different sets of the cache.
@@ -31,34 +19,63 @@ std::int64_t padded_stride(std::int64_t floats) {
   return (ceil_div(floats, kLine) | 1) * kLine;
 }
 
-void read_units(const Sequence& from, std::int64_t offset, float* to, std::int64_t count) {
-  if (from.start == nullptr) return void(std::memset(to, 0, count * sizeof(float)));
-  if (from.unit_stride == 1) return void(std::memcpy(to, from.start + offset, count * sizeof(float)));
-  for (std::int64_t unit = 0; unit < count; ++unit) to[unit] = from.start[offset + unit * from.unit_stride];
-}
-
-void write_units(const float* from, const Sequence& to, std::int64_t offset, std::int64_t count) {
-  if (to.start == nullptr) return;
-  if (to.unit_stride == 1) return void(std::memcpy(to.start + offset, from, count * sizeof(float)));
-  for (std::int64_t unit = 0; unit < count; ++unit) to.start[offset + unit * to.unit_stride] = from[unit];
-}
-
-/// How many of the first `rows` run a step.
-std::int64_t running_rows(const CellTask& task, std::int64_t step, std::int64_t rows) {
-  while (rows > 0 && task.rows[rows - 1].length <= step) --rows;
-  return rows;
-}
-
 std::shared_ptr<const PackedCell> pack(const Cell& cell, const StepOptions& options) {
   if (options.weights == nullptr) return std::make_shared<const PackedCell>(cell, options.precision);
   return options.weights->get<PackedCell>(cell.digest(), {product_kernels().lanes},
                                           [&] { return PackedCell(cell, options.precision); });
 }
 
-}  // namespace
+/// Multiplies the inputs of a chunk of steps at once, then runs those steps.
+class UnitRunner final : public CellRunner {
+ public:
+  UnitRunner(const Cell& cell, const CellPlan& plan, const StepOptions& options);
 
-CellRunner::CellRunner(const Cell& cell, const CellPlan& plan, const StepOptions& options)
-    : cell_(pack(cell, options)), plan_(plan), reverse_(cell.reverse) {
+  void run(const Context& context, const CellTask& task) const override;
+  std::pair<std::string, std::string> describe() const override {
+    return {"units", text("weights are packed as {}", cell_->phases[0].weights.format_name())};
+  }
+
+ private:
+  /// The rows that run one step, and where their data is.
+  struct StepData {
+    std::int64_t rows;
+    float* input_sums;
+    const float* previous;
+    float* between;  ///< What the first of two phases gives.
+    float* h;
+    float* c;
+    bool backwards;
+  };
+
+  void load_state(const CellTask& task) const;
+  void multiply_inputs(const Context& context, const CellTask& task, Range steps, bool backwards) const;
+  void run_steps(const Context& context, const CellTask& task, Range steps) const;
+  void run_phase(const Context& context, const StepData& step, std::size_t phase, Range vectors) const;
+  void store_outputs(const CellTask& task, Range steps) const;
+
+  std::shared_ptr<const PackedCell> cell_;
+  CellPlan plan_;
+  std::int64_t chunk_steps_ = 0;
+  std::int64_t state_stride_ = 0;
+  std::int64_t sums_stride_ = 0;
+  std::int64_t task_vectors_ = 0;  ///< Of units, in one task of a step.
+  int input_threads_ = 1;
+  int step_threads_ = 1;
+  double row_step_us_ = 0;
+  std::vector<std::int64_t> x_depths_;
+  std::vector<std::int64_t> state_depths_;
+  std::vector<std::int64_t> state_rows_;
+
+  // In the workspace.
+  std::int64_t x_rows_ = 0;
+  std::int64_t input_sums_ = 0;
+  std::int64_t history_ = 0;  ///< h before the chunk, and after each of its steps.
+  std::int64_t between_ = 0;
+  std::int64_t c_ = 0;
+};
+
+UnitRunner::UnitRunner(const Cell& cell, const CellPlan& plan, const StepOptions& options)
+    : cell_(pack(cell, options)), plan_(plan) {
   // Enough rows to pay for reading the input weights, which takes more when they come from memory.
   const bool large = cell_->input_sums() * cell.input_size > std::int64_t{1} << 20;
   chunk_steps_ =
@@ -93,7 +110,7 @@ CellRunner::CellRunner(const Cell& cell, const CellPlan& plan, const StepOptions
   c_ = workspace_.reserve<float>(plan.tile_rows * state_stride_);
 }
 
-void CellRunner::run(const Context& context, const CellTask& task) const {
+void UnitRunner::run(const Context& context, const CellTask& task) const {
   load_state(task);
   const std::int64_t length = task.rows[0].length;
   for (std::int64_t chunk = 0; chunk * chunk_steps_ < length; ++chunk) {
@@ -104,30 +121,21 @@ void CellRunner::run(const Context& context, const CellTask& task) const {
   }
 }
 
-/// Also ends the rows that have no steps.
-void CellRunner::load_state(const CellTask& task) const {
+void UnitRunner::load_state(const CellTask& task) const {
   const bool has_c = cell_->input.gates == 4;
   for (std::int64_t row = 0; row < task.row_count; ++row) {
-    float* h = in_workspace<float>(task, history_) + row * state_stride_;
-    float* c = in_workspace<float>(task, c_) + row * state_stride_;
-    const bool idle = task.rows[row].length == 0;
-    const bool zero = idle && !plan_.idle_rows_keep_state;
-    read_units(zero ? Sequence() : task.initial_h, task.initial_h.offset(0, task.rows, row), h, cell_->outputs);
-    if (has_c)
-      read_units(zero ? Sequence() : task.initial_c, task.initial_c.offset(0, task.rows, row), c, cell_->units);
-    if (!idle) continue;
-    write_units(h, task.final_h, task.final_h.offset(0, task.rows, row), cell_->outputs);
-    write_units(c, task.final_c, task.final_c.offset(0, task.rows, row), cell_->units);
+    copy_units(task.at(task.initial_h, row), {task.in_workspace(history_) + row * state_stride_}, cell_->outputs);
+    if (has_c) copy_units(task.at(task.initial_c, row), {task.in_workspace(c_) + row * state_stride_}, cell_->units);
   }
 }
 
-void CellRunner::multiply_inputs(const Context& context, const CellTask& task, Range steps, bool backwards) const {
-  auto* x_rows = in_workspace<std::int64_t>(task, x_rows_);
+void UnitRunner::multiply_inputs(const Context& context, const CellTask& task, Range steps, bool backwards) const {
+  auto* x_rows = task.in_workspace<std::int64_t>(x_rows_);
   std::int64_t count = 0;
   for (std::int64_t step = steps.first, rows = task.row_count; step < steps.end(); ++step) {
-    rows = running_rows(task, step, rows);
+    rows = task.running_rows(step, rows);
     for (std::int64_t row = 0; row < rows; ++row) {
-      x_rows[count++] = task.x.offset(time_of(step, task.rows[row]), task.rows, row);
+      x_rows[count++] = task.offset(task.x, row, task.time(row, step));
     }
   }
   const CellPhase& input = cell_->input;
@@ -141,7 +149,7 @@ void CellRunner::multiply_inputs(const Context& context, const CellTask& task, R
                        .rows = count,
                        .vectors = part.count,
                        .addend = data_or_null(input.bias, part.first * cell_->lanes),
-                       .out = in_workspace<float>(task, input_sums_) + part.first * cell_->lanes,
+                       .out = task.in_workspace(input_sums_) + part.first * cell_->lanes,
                        .out_stride = sums_stride_,
                        .backwards = backwards};
     input.weights.multiply(product, part.first);
@@ -149,14 +157,14 @@ void CellRunner::multiply_inputs(const Context& context, const CellTask& task, R
   context.for_each(input_threads_ == 1 ? 1 : ceil_div(vectors, share), input_threads_, multiply_share, 1, backwards);
 }
 
-void CellRunner::run_steps(const Context& context, const CellTask& task, Range steps) const {
+void UnitRunner::run_steps(const Context& context, const CellTask& task, Range steps) const {
   StepData data = {.rows = task.row_count,
-                   .input_sums = in_workspace<float>(task, input_sums_),
-                   .between = in_workspace<float>(task, between_),
-                   .h = in_workspace<float>(task, history_),
-                   .c = in_workspace<float>(task, c_)};
+                   .input_sums = task.in_workspace(input_sums_),
+                   .between = task.in_workspace(between_),
+                   .h = task.in_workspace(history_),
+                   .c = task.in_workspace(c_)};
   for (std::int64_t step = steps.first; step < steps.end(); ++step) {
-    data.rows = running_rows(task, step, data.rows);
+    data.rows = task.running_rows(step, data.rows);
     data.previous = data.h;
     data.h += plan_.tile_rows * state_stride_;
     // Weights that do not all fit in a cache are read to and fro, so that each step begins with those that do.
@@ -178,7 +186,7 @@ void CellRunner::run_steps(const Context& context, const CellTask& task, Range s
   }
 }
 
-void CellRunner::run_phase(const Context& context, const StepData& step, std::size_t phase, Range vectors) const {
+void UnitRunner::run_phase(const Context& context, const StepData& step, std::size_t phase, Range vectors) const {
   const PackedCell& cell = *cell_;
   const CellPhase& work = cell.phases[phase];
   const std::int64_t lanes = cell.lanes;
@@ -217,24 +225,29 @@ void CellRunner::run_phase(const Context& context, const StepData& step, std::si
 }
 
 /// Writes y and the state of the rows that end, and makes the last h the first of the next chunk.
-void CellRunner::store_outputs(const CellTask& task, Range steps) const {
-  auto* history = in_workspace<float>(task, history_);
+void UnitRunner::store_outputs(const CellTask& task, Range steps) const {
+  auto* history = task.in_workspace(history_);
   const std::int64_t step_stride = plan_.tile_rows * state_stride_;
   for (std::int64_t row = 0; row < task.row_count && task.rows[row].length > steps.first; ++row) {
     const std::int64_t end = std::min(task.rows[row].length, steps.end());
-    const float* h = history + row * state_stride_;
+    float* h = history + row * state_stride_;
     for (std::int64_t step = steps.first; step < end; ++step) {
       h += step_stride;
-      write_units(h, task.y, task.y.offset(time_of(step, task.rows[row]), task.rows, row), cell_->outputs);
+      copy_units({h}, task.at(task.y, row, task.time(row, step)), cell_->outputs);
     }
     if (end < task.rows[row].length) {
-      std::memcpy(history + row * state_stride_, h, cell_->outputs * sizeof(float));
+      copy_units({h}, {history + row * state_stride_}, cell_->outputs);
     } else {
-      write_units(h, task.final_h, task.final_h.offset(0, task.rows, row), cell_->outputs);
-      write_units(in_workspace<float>(task, c_) + row * state_stride_, task.final_c,
-                  task.final_c.offset(0, task.rows, row), cell_->units);
+      copy_units({h}, task.at(task.final_h, row), cell_->outputs);
+      copy_units({task.in_workspace(c_) + row * state_stride_}, task.at(task.final_c, row), cell_->units);
     }
   }
+}
+
+}  // namespace
+
+std::unique_ptr<CellRunner> make_unit_runner(const Cell& cell, const CellPlan& plan, const StepOptions& options) {
+  return std::make_unique<UnitRunner>(cell, plan, options);
 }
 
 }  // namespace recurra::cpu
