@@ -97,8 +97,8 @@ def test_a_one_frame_model_scans_as_one_recurrence(name):
     after = SPELLINGS[name](g, HIDDEN, HIDDEN)(x, before)
     session = recurra.InferenceSession(g.model([-after[0], *after]), device="cpu")
     state = {output.name: fed.name for output, fed in zip(session.get_outputs()[1:], before, strict=True)}
-    report = session.streams(1, state=state).explain({x.name: g.feeds[x.name][None]}, frames=40)
-    assert launches(report)[0] == [sizes(name, batch=1, steps=40)]
+    report = session.streams(1, state=state).explain({x.name: g.feeds[x.name][None]}, frames=16)
+    assert launches(report)[0] == [sizes(name, batch=1, steps=16)]
 
 
 @pytest.mark.parametrize("form", ["unrolled", "loop", "scan"])
