@@ -88,9 +88,8 @@ sanitizers: .env/build.done .env/test.done .env/drivers.done
 	$(call sanitized,$(BUILD)/address,address$(comma)undefined,libasan.so)
 	$(call sanitized,$(BUILD)/thread,thread,libtsan.so)
 
-oclgrind: build .env/test.done
-	@command -v oclgrind >/dev/null || { echo "This needs Oclgrind, which Debian has as oclgrind."; exit 1; }
-	$(CACHES) $(PYTEST) tests/test_oclgrind.py -m slow $(ARGS)
+oclgrind: build-tests
+	tools/oclgrind.sh $(BUILD)
 
 # Linters
 

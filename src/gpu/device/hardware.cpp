@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <thread>
+
+#include "cpu/platform/processor.hpp"
 
 namespace recurra::gpu {
 namespace {
@@ -51,7 +52,7 @@ const Family& family_of(std::string_view vendor, AdapterKind kind) {
 
 /// Too few only costs speed, while too many would stall kernels whose workgroups wait for each other.
 int guess_units(AdapterKind kind) {
-  if (kind == AdapterKind::Software) return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  if (kind == AdapterKind::Software) return cpu::usable_cores();
   return kind == AdapterKind::Discrete ? 6 : 2;
 }
 

@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "cpu/platform/processor.hpp"
 #include "gpu/cache/kernel_cache.hpp"
 #include "gpu/device/counters.hpp"
 #include "gpu/device/process.hpp"
@@ -39,7 +40,7 @@ void for_each_in_parallel(std::size_t count, const std::function<void(std::size_
       if (!failure) failure = std::current_exception();
     }
   };
-  const std::size_t threads = std::min<std::size_t>(count, std::thread::hardware_concurrency());
+  const std::size_t threads = std::min<std::size_t>(count, cpu::usable_cores());
   std::vector<std::thread> helpers;
   helpers.reserve(threads);
   for (std::size_t i = 1; i < threads; ++i) {
