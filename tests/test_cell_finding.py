@@ -103,7 +103,7 @@ def test_a_one_frame_model_scans_as_one_recurrence(name):
 
 @pytest.mark.parametrize("form", ["unrolled", "loop", "scan"])
 @pytest.mark.parametrize("name", ["lstm", "gru-textbook"])
-def test_two_bidirectional_layers_become_one_stack(name, form, device):
+def test_two_bidirectional_layers_become_one_stack(name, form):
     g = Spelling()
     x, finals = g.input(BATCH, STEPS, 4).apply("Transpose", perm=[1, 0, 2]), []
     for width in (4, 2 * HIDDEN):
@@ -112,10 +112,18 @@ def test_two_bidirectional_layers_become_one_stack(name, form, device):
         backward, backward_state = run(SPELLINGS[name](g, width, HIDDEN), x.reversed())
         x = concat([forward, backward.reversed()])
         finals += [*forward_state, *backward_state]
-    recurrences, others = checked_launches(g, [x, *finals], device)
+    recurrences, others = checked_launches(g, [x, *finals])
     assert recurrences == [sizes(name, "2x2", inputs=4)]
     assert set(others) <= {"copy", "map"}
     assert len(others) <= 1
+
+
+def test_a_found_cell_runs_on_a_gpu(gpu_device):
+    """Its weights are strided views of one matrix, which no recurrent operator gives."""
+    g = Spelling()
+    cell = lstm(g, 4, HIDDEN, sums=cells.one_product, order="ofg")
+    y, state = g.scan(cell, g.input(STEPS, BATCH, 4).reversed(), state_for(g, "lstm"), STEPS)
+    assert set(checked_launches(g, [y, *state], gpu_device)[0]) == {sizes("lstm", inputs=4)}
 
 
 def test_layers_that_alternate_within_a_step_are_stacked():

@@ -10,6 +10,9 @@
 namespace recurra {
 namespace {
 
+/// A trace keeps all that it folds. Past this, constant work is left to run with the rest, in the arena.
+constexpr std::int64_t kMostFoldedElements = std::int64_t{1} << 30;
+
 std::int64_t checked_count(const Dims& shape, std::int64_t limit) {
   const std::int64_t count = element_count(shape);
   if (count > limit)
@@ -126,13 +129,18 @@ bool Recorder::can_fold(const Node& node, const std::vector<Tensor>& results) co
   const auto is_small_constant = [&](const Value& input) {
     return !input || (graph_.is_constant(input) && input.count() <= kMostTracedElements);
   };
-  return std::ranges::all_of(node.inputs, is_small_constant) &&
-         std::ranges::all_of(results, [](const Tensor& result) { return result.count <= kMostTracedElements; });
+  const auto has_room = [&](const Tensor& result) {
+    return result.count <= std::min(kMostTracedElements, kMostFoldedElements - folded_elements_);
+  };
+  return std::ranges::all_of(node.inputs, is_small_constant) && std::ranges::all_of(results, has_room);
 }
 
 std::vector<TensorId> Recorder::fold(Node node, std::vector<Tensor> results) {
   Graph graph{std::move(results)};
-  for (Tensor& result : graph.tensors) result.role = Role::Output;
+  for (Tensor& result : graph.tensors) {
+    result.role = Role::Output;
+    folded_elements_ += result.count;
+  }
   for (const Value& output : node.outputs) {
     if (output.tensor != std::ssize(graph.outputs)) continue;
     graph.outputs.push_back({output.tensor, output.type, View::dense({graph.tensor(output).count})});

@@ -72,6 +72,7 @@ class Recorder {
   bool reads_allowed_ = true;
   std::vector<Trail> trails_;
   std::size_t copied_pieces_ = 0;
+  std::int64_t folded_elements_ = 0;
   std::unordered_map<Digest, TensorId, DigestHash> constants_;
   std::unordered_map<Digest, std::vector<TensorId>, DigestHash> results_;
 };
