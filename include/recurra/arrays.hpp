@@ -107,7 +107,9 @@ class RECURRA_API Array {
 };
 
 /// A value for the named input, in the caller's memory.
-/// Without a shape it has the declared one, where the first open size takes up the elements and the others are 1.
+///
+/// Without a shape it has the declared one, where one open size takes up the elements and any others are 1. That is
+/// the only open size, or else the only one not named "batch...", or else the last axis.
 struct Feed {
   std::string_view name;
   DataType type;

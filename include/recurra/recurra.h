@@ -41,8 +41,7 @@ enum {
   RECURRA_UINT64 = 13
 };
 
-/* A value for the named input. With a null `shape` it has the declared shape, where the first open size takes up
- * the `count` elements and the others are 1. */
+/* A value for the named input. With a null `shape` it has the declared shape, filled as recurra::Feed describes. */
 typedef struct recurra_feed {
   const char* name;
   recurra_type type;

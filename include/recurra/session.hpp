@@ -59,6 +59,7 @@ class RECURRA_API Bound {
   ~Bound();
 
   /// Copies one input. After a change of shape, or of a value that the plan depends on, run() picks another plan.
+  /// A feed without a shape keeps the input's present one, if it has as many elements.
   void set(const Feed& feed);
   template <class T, std::size_t Extent>
   void set(std::string_view name, std::span<T, Extent> values) {

@@ -13,10 +13,22 @@ void bind_reports(nanobind::module_& module);
 nanobind::class_<InferenceSession> bind_session(nanobind::module_& module);
 void bind_streams(nanobind::module_& module, nanobind::class_<InferenceSession> session);
 
+/// As nanobind's gil_scoped_release, but safe on a daemon thread that outlives the interpreter.
+class ReleasedGil {
+ public:
+  ReleasedGil() = default;
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+  ~ReleasedGil();
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
 /// Calls `work` without the GIL.
 template <class Work>
 auto without_gil(Work&& work) {
-  const nanobind::gil_scoped_release released;
+  const ReleasedGil released;
   return work();
 }
 

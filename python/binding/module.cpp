@@ -1,4 +1,5 @@
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include <new>
 #include <stdexcept>
@@ -31,7 +32,24 @@ void translate_exception(const std::exception_ptr& exception, void* error_class)
   }
 }
 
+/// Before 3.14, Python ends a thread that asks for the GIL during shutdown by unwinding its stack, which aborts the
+/// process at the first noexcept frame. Such a thread stops here instead, as later versions have it.
+[[gnu::noinline]] void take_gil(PyThreadState* state) {
+  struct Stop {
+    bool is_unwinding = true;
+    ~Stop() {
+      if (!is_unwinding) return;
+      while (true) pause();
+    }
+  } stop;
+  PyEval_RestoreThread(state);
+  stop.is_unwinding = false;
+}
+
 }  // namespace
+
+ReleasedGil::~ReleasedGil() { take_gil(state_); }
+
 }  // namespace recurra::python
 
 NB_MODULE(_recurra, module) {

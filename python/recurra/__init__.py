@@ -1,5 +1,8 @@
 """Recurra runs recurrent ONNX and TFLite models on Vulkan, OpenCL and the CPU."""
 
+import importlib
+from types import ModuleType
+
 from recurra import _recurra
 from recurra._errors import Error
 from recurra._onnxruntime import (
@@ -45,3 +48,10 @@ __all__ = [
     "set_default_logger_verbosity",
     "supported_operators",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # It needs the onnx package, so it is imported on first use.
+    if name == "onnx_backend":
+        return importlib.import_module("recurra.onnx_backend")
+    raise AttributeError(f"module 'recurra' has no attribute {name!r}")

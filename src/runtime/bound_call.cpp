@@ -66,8 +66,11 @@ void BoundCall::replan() {
 
 void BoundCall::set(const Feed& feed) {
   const std::size_t slot = engine_->signature.slot_index(feed.name);
-  const CallArgument argument = engine_->signature.check(slot, feed);
   const std::lock_guard lock(mutex_);
+  const CallArgument& old = arguments_[slot];
+  Feed shaped = feed;
+  if (!feed.shape && old.present && old.count == feed.count) shaped.shape = old.shape;
+  const CallArgument argument = engine_->signature.check(slot, shaped);
   if (argument.present) store(slot, argument);
 }
 

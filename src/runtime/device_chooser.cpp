@@ -12,7 +12,7 @@ namespace {
 
 // No GPU is known to beat these, so lighter work need not even load a driver.
 constexpr double kFastestSubmitUs = 15;
-constexpr double kFastestLaunchUs = 2;
+constexpr double kFastestLaunchUs = 3;
 
 std::shared_ptr<Backend> open_named(std::string_view name, const BackendOptions& options) {
   if (name == "cpu") return cpu::make_backend(options);

@@ -22,12 +22,29 @@ BackendOptions backend_options(const SessionOptions& options) {
 }
 
 /// Compiles the plan's first executable. The device may be full only of older plans, so a failure drops those.
-void compile(Plan& plan, PlanCache& older) {
+std::shared_ptr<Plan> compiled(std::shared_ptr<Plan> plan, PlanCache& older) {
   try {
-    const Program::Lease lease(plan.program());
+    const Program::Lease lease(plan->program());
   } catch (const Error&) {
     if (!older.clear()) throw;
-    const Program::Lease lease(plan.program());
+    const Program::Lease lease(plan->program());
+  }
+  return plan;
+}
+
+std::shared_ptr<Plan> make_plan(Engine& engine, Arguments arguments, Transfers transfers, std::vector<Guard> answered) {
+  Trace trace = Tracer(engine, arguments, std::move(answered)).trace();
+  PlacedGraph placed = engine.devices.place(std::move(trace.graph), transfers);
+  const std::shared_ptr<Backend> chosen = placed.backend;
+  try {
+    return compiled(std::make_shared<Plan>(trace, std::move(placed), arguments, transfers), engine.plans);
+  } catch (const Error& error) {
+    // "auto" was free to take the CPU, so a GPU that is full or unusable is no reason to fail.
+    if (chosen == engine.devices.primary()) throw;
+    trace = Tracer(engine, arguments, trace.guards).trace();
+    placed = place_on(engine.devices.primary(), std::move(trace.graph),
+                      text("auto: {} cannot run it: {}", chosen->device().id, error.what()));
+    return compiled(std::make_shared<Plan>(trace, std::move(placed), arguments, transfers), engine.plans);
   }
 }
 
@@ -50,9 +67,7 @@ std::shared_ptr<Plan> Engine::plan_for(Arguments arguments, Transfers transfers)
   std::vector<Guard> answered;
   if (auto plan = plans.find(arguments, transfers, answered)) return plan;
   try {
-    Trace trace = Tracer(*this, arguments, std::move(answered)).trace();
-    auto plan = std::make_shared<Plan>(std::move(trace), arguments, transfers, devices);
-    compile(*plan, plans);
+    std::shared_ptr<Plan> plan = make_plan(*this, arguments, transfers, std::move(answered));
     plans.insert(plan);
     return plan;
   } catch (const std::bad_alloc&) {

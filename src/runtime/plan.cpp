@@ -10,10 +10,8 @@ constexpr std::int64_t kBytesPerNode = 1024;
 
 }  // namespace
 
-Plan::Plan(Trace trace, Arguments arguments, Transfers transfers, DeviceChooser& devices)
-    : transfers_(transfers),
-      guards_(std::move(trace.guards)),
-      program_(devices.place(std::move(trace.graph), transfers), std::move(trace.slots)) {
+Plan::Plan(const Trace& trace, PlacedGraph placed, Arguments arguments, Transfers transfers)
+    : transfers_(transfers), guards_(trace.guards), program_(std::move(placed), trace.slots) {
   for (const CallArgument& argument : arguments) {
     shapes_.push_back(argument.present ? std::optional(argument.shape) : std::nullopt);
   }

@@ -14,8 +14,8 @@ namespace recurra {
 /// How a session runs every call that has certain shapes and passes certain guards. Thread-safe.
 class Plan {
  public:
-  /// `trace` was made from `arguments`. `transfers` is what the choice of device assumes.
-  Plan(Trace trace, Arguments arguments, Transfers transfers, DeviceChooser& devices);
+  /// `trace` was made from `arguments`, and `placed` from its graph. `transfers` is what the choice of device assumed.
+  Plan(const Trace& trace, PlacedGraph placed, Arguments arguments, Transfers transfers);
 
   Program& program() { return program_; }
   const std::vector<Guard>& guards() const { return guards_; }

@@ -7,6 +7,9 @@
 namespace recurra {
 namespace {
 
+/// Past this, a burst of threads or of bound calls leaves no further executables behind.
+constexpr std::int64_t kIdleByteLimit = std::int64_t{256} << 20;
+
 bool overlaps_any(std::span<const std::byte> output, Arguments arguments) {
   const std::less<const std::byte*> before;
   return std::ranges::any_of(arguments, [&](const CallArgument& argument) {
@@ -23,12 +26,18 @@ struct Program::Instance {
   std::vector<void*> outputs;
   /// Elements that cannot be in the caller's memory: those of each input, then of each output. Made on first need.
   std::vector<Array> staging;
+  std::int64_t bytes = 0;
   std::unique_ptr<Instance> next_idle;
+
+  void count_memory(Program& program, std::int64_t more) {
+    bytes += more;
+    program.memory_bytes_ += more;
+  }
 
   void* stage(Program& program, std::size_t index, const Value& value) {
     if (staging[index].data() == nullptr) {
       staging[index] = Array(DataType::UInt8, {program.graph().tensor(value).bytes()});
-      program.memory_bytes_ += static_cast<std::int64_t>(staging[index].bytes());
+      count_memory(program, static_cast<std::int64_t>(staging[index].bytes()));
     }
     return staging[index].data();
   }
@@ -39,7 +48,10 @@ Program::Program(PlacedGraph placed, std::vector<std::size_t> slots, bool check_
   for (const Value& output : graph().outputs) output_shapes_.emplace_back(output.shape());
 }
 
-Program::~Program() = default;
+Program::~Program() {
+  // One by one, since a long stack would otherwise be destroyed by recursion.
+  while (idle_) idle_ = std::move(idle_->next_idle);
+}
 
 Program::Lease::Lease(Program& program) : program_(program) {
   {
@@ -47,6 +59,7 @@ Program::Lease::Lease(Program& program) : program_(program) {
     if (program.idle_) {
       instance_ = std::move(program.idle_);
       program.idle_ = std::move(instance_->next_idle);
+      program.idle_bytes_ -= instance_->bytes;
       return;
     }
   }
@@ -56,7 +69,7 @@ Program::Lease::Lease(Program& program) : program_(program) {
   instance_->inputs.resize(graph.inputs.size());
   instance_->outputs.resize(graph.outputs.size());
   instance_->staging.resize(graph.inputs.size() + graph.outputs.size());
-  program.memory_bytes_ += instance_->executable->memory_bytes();
+  instance_->count_memory(program, instance_->executable->memory_bytes());
 }
 
 Program::Lease::Lease(Lease&&) noexcept = default;
@@ -64,6 +77,11 @@ Program::Lease::Lease(Lease&&) noexcept = default;
 Program::Lease::~Lease() {
   if (!instance_) return;
   const std::lock_guard lock(program_.mutex_);
+  if (program_.idle_ && program_.idle_bytes_ + instance_->bytes > kIdleByteLimit) {
+    program_.memory_bytes_ -= instance_->bytes;
+    return;
+  }
+  program_.idle_bytes_ += instance_->bytes;
   instance_->next_idle = std::move(program_.idle_);
   program_.idle_ = std::move(instance_);
 }

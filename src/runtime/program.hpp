@@ -55,6 +55,7 @@ class Program {
   bool check_indices_;
   std::atomic<std::int64_t> memory_bytes_ = 0;
   ForkSafeMutex mutex_;
+  std::int64_t idle_bytes_ = 0;
   std::unique_ptr<Instance> idle_;  ///< A linked stack, so that returning one never allocates.
 };
 

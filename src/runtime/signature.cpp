@@ -17,17 +17,27 @@ std::string describe(const std::vector<Dimension>& shape) {
   return "[" + sizes + "]";
 }
 
-/// The declared shape, with the first open size taking up the elements.
+/// The open axis that takes up the elements of a feed without a shape, if there is a clear one.
+const Dimension* stretching_axis(const std::vector<Dimension>& shape) {
+  const auto is_open = [](const Dimension& axis) { return !axis.size; };
+  const auto is_length = [](const Dimension& axis) { return !axis.size && !axis.name.starts_with("batch"); };
+  if (std::ranges::count_if(shape, is_open) == 1) return &*std::ranges::find_if(shape, is_open);
+  if (std::ranges::count_if(shape, is_length) == 1) return &*std::ranges::find_if(shape, is_length);
+  return !shape.empty() && is_open(shape.back()) ? &shape.back() : nullptr;
+}
+
 Shape infer_shape(const TensorInfo& info, std::size_t count) {
   const auto total = static_cast<std::int64_t>(count);
   if (!info.shape) return {total};
-  Shape fixed;
-  for (const Dimension& axis : *info.shape) fixed.push_back(axis.size.value_or(1));
-  std::int64_t rest = total / std::max<std::int64_t>(element_count(fixed), 1);
+  Shape least;
+  for (const Dimension& axis : *info.shape) least.push_back(axis.size.value_or(1));
+  const std::int64_t rest = total / std::max<std::int64_t>(element_count(least), 1);
+  const Dimension* stretching = stretching_axis(*info.shape);
   Shape shape;
-  for (const Dimension& axis : *info.shape) shape.push_back(axis.size ? *axis.size : std::exchange(rest, 1));
+  for (const Dimension& axis : *info.shape) shape.push_back(&axis == stretching ? rest : axis.size.value_or(1));
   if (shape.count() != count) {
-    fail("input {:?}: expected elements for the shape {}, got {}", info.name, describe(*info.shape), count);
+    fail("input {:?}: expected a shape, or elements that fill {} in one clear way, got {} elements", info.name,
+         describe(*info.shape), count);
   }
   return shape;
 }

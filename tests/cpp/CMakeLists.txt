@@ -11,3 +11,8 @@ foreach(source ${sources})
   target_link_libraries(${name} PRIVATE recurra_internals GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+set_property(SOURCE real_time_test.cpp PROPERTY COMPILE_DEFINITIONS RECURRA_SHARED="${PROJECT_SOURCE_DIR}/../shared")
+
+add_executable(latency ${PROJECT_SOURCE_DIR}/bench/latency.cpp)
+target_link_libraries(latency PRIVATE recurra)
