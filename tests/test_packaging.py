@@ -55,9 +55,10 @@ def dynamic_section(library, name):
 def check_silero(python, device="cpu", imports=()):
     model = ROOT / ".env/silero/silero_vad/data/silero_vad.onnx"
     feeds = {"input": np.ones((1, 576), np.float32), "state": np.zeros((2, 1, 128), np.float32), "sr": np.array(16000)}
-    printed = run_program(
-        SILERO, model, device, *imports, launcher=(python, "-I"), LD_PRELOAD="", RECURRA_VULKAN_VALIDATION=0
-    )
+    # The Vulkan loader comes with a system's drivers, and this machine may have only the test environment's.
+    loader = Path(sys.prefix, "lib/libvulkan.so.1") if device == "vulkan" else ""
+    variables = {"LD_PRELOAD": loader, "RECURRA_VULKAN_VALIDATION": 0}
+    printed = run_program(SILERO, model, device, *imports, launcher=(python, "-I"), **variables)
     assert_close(np.float32(printed), run_onnxruntime(model, feeds)[0][0, 0])
 
 
