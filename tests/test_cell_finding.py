@@ -221,6 +221,17 @@ def test_a_state_that_is_reset_between_steps_keeps_each_step(name):
     assert checked_launches(g, [y])[0] == [sizes(name, inputs=4, steps=1)] * STEPS
 
 
+def test_masked_steps_stay_cells():
+    g = Spelling()
+    cell, mask = lstm(g, 4, HIDDEN), g.input(BATCH, 1)
+
+    def masked(x, state):
+        return [new * mask + old * (1.0 - mask) for new, old in zip(cell(x, state), state, strict=True)]
+
+    y, _ = g.unrolled(masked, g.input(STEPS, BATCH, 4), state_for(g, "lstm"), STEPS)
+    assert checked_launches(g, [y])[0] == [sizes("lstm", inputs=4, steps=1)] * STEPS
+
+
 NEAR_MISSES = {
     "unequal_gates": lambda i, f, n, o, c: tanh(sigmoid(f) * c + cells.hard_sigmoid(i) * tanh(n)) * sigmoid(o),
     "subtracts": lambda i, f, n, o, c: tanh(sigmoid(f) * c - sigmoid(i) * tanh(n)) * sigmoid(o),

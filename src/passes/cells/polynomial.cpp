@@ -60,6 +60,8 @@ Polynomial::Terms Polynomial::expand(const Links& links, const Quantity& quantit
   const auto part = [&](const Quantity& argument, bool factor) { return expand(links, argument, factor, depth + 1); };
 
   if (operation->op == ScalarOp::Neg) return scaled(part(first, is_factor), -1);
+  // No cell multiplies by a sum of two values, so that is a state which something else has mixed.
+  if (operation->op == ScalarOp::Add && is_factor && first.value && second.value) return variable_for(value);
   if (operation->op == ScalarOp::Add || operation->op == ScalarOp::Sub) {
     Terms terms = part(first, is_factor);
     std::ranges::copy(scaled(part(second, is_factor), operation->op == ScalarOp::Add ? 1 : -1),
