@@ -16,11 +16,14 @@ export CMAKE_PREFIX_PATH := $(MAIN)
 export PYTHONNOUSERSITE := 1
 export PIP_ROOT_USER_ACTION := ignore
 
-.PHONY: build demo test test-slow test-exporters test-neon test-gpu sanitizers oclgrind fuzz lint format bench wheel clean
+.PHONY: build demo bench wheel clean lint format
+.PHONY: build-tests test test-slow test-exporters test-gpu test-neon sanitizers oclgrind fuzz
 .NOTPARALLEL:
 
-# $(call configure,FOLDER,OPTIONS)
-configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DPython_EXECUTABLE=$(PYTHON) -DRECURRA_TESTS=ON $(2)
+# $(call configure,FOLDER) and $(call configure_sanitized,FOLDER,SANITIZERS)
+configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DPython_EXECUTABLE=$(PYTHON) -DRECURRA_TESTS=ON
+configure_sanitized = $(call configure,$(1)) -DRECURRA_SANITIZE=$(2) -DRECURRA_FEW_TARGETS=ON \
+  -DCMAKE_BUILD_TYPE=Sanitize "-DCMAKE_CXX_FLAGS_SANITIZE=-O1 -g1"
 
 build: .env/build.done
 	$(call configure,$(BUILD))
@@ -33,7 +36,7 @@ bench: build .env/bench.done
 	$(PYTHON) -m bench.suite $(ARGS)
 
 wheel: .env/main.done
-	$(PYTHON) -m pip wheel --no-deps --wheel-dir dist --config-settings build-dir=$(BUILD)/wheel .
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(PYTHON) -m pip wheel --no-deps --wheel-dir dist --config-settings build-dir=$(BUILD)/wheel .
 
 clean:
 	rm -rf $(BUILD) dist python/recurra/*.so
@@ -49,7 +52,6 @@ CACHES = XDG_CACHE_HOME=$(abspath $(BUILD))/caches RECURRA_CACHE_DIR=$(abspath $
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
 PYTEST = RECURRA_BUILD_DIR=$(abspath $(BUILD)) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(PYTHON) -m pytest
 
-.PHONY: build-tests
 build-tests: build .env/test.done
 	cmake --build $(BUILD) --parallel $(JOBS)
 
@@ -71,8 +73,7 @@ test-gpu: build-tests
 # The interpreter is not instrumented, so the runtime is preloaded, and its own leaks are not looked for.
 define sanitized
 	mkdir -p $(1)/package && cp -r python/recurra $(1)/package && rm -f $(1)/package/recurra/*.so
-	$(call configure,$(1),-DRECURRA_SANITIZE=$(2) -DRECURRA_FEW_TARGETS=ON -DCMAKE_BUILD_TYPE=Sanitize \
-	  "-DCMAKE_CXX_FLAGS_SANITIZE=-O1 -g1" -DRECURRA_PACKAGE_DIR=$(abspath $(1))/package/recurra)
+	$(call configure_sanitized,$(1),$(2)) -DRECURRA_PACKAGE_DIR=$(abspath $(1))/package/recurra
 	cmake --build $(1) --parallel $(JOBS)
 	$(SANITIZER_OPTIONS) $(CTEST) $(1) --exclude-regex real_time
 	$(SANITIZER_OPTIONS) ASAN_OPTIONS=detect_leaks=0 PYTHONPATH=$(abspath $(1))/package \
@@ -87,6 +88,21 @@ comma := ,
 sanitizers: .env/build.done .env/test.done .env/drivers.done
 	$(call sanitized,$(BUILD)/address,address$(comma)undefined,libasan.so)
 	$(call sanitized,$(BUILD)/thread,thread,libtsan.so)
+
+test-neon: .env/main.done
+	cmake -S tests/neon -B $(BUILD)/neon -G Ninja --log-level=WARNING
+	cmake --build $(BUILD)/neon --parallel $(JOBS)
+	$(CTEST) $(BUILD)/neon
+
+# An input that fails is kept in build/fuzz.
+FUZZ_SECONDS ?= 1800
+fuzz: .env/test.done
+	CC=clang CXX=clang++ $(call configure_sanitized,$(BUILD)/fuzz,fuzzer-no-link$(comma)address$(comma)undefined) \
+	  -DRECURRA_PYTHON=OFF
+	cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target import_fuzzer
+	cd tests && $(PYTHON) -m support.fuzz_seeds $(abspath $(BUILD))/fuzz/corpus
+	cd $(BUILD)/fuzz && for format in onnx tflite; do \
+	  tests/fuzz/import_fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=20 corpus/$$format || exit 1; done
 
 oclgrind: build-tests
 	tools/oclgrind.sh $(BUILD)

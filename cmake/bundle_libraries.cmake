@@ -24,9 +24,10 @@ foreach(library IN LISTS libraries)
   list(APPEND renames --replace-needed ${name} ${private_name})
 endforeach()
 
+# A RUNPATH, unlike an RPATH, would hide the interpreter's own path and the C++ runtime there.
 function(link_to_copies file folder)
   run(${PATCHELF} ${renames} ${file})
-  run(${PATCHELF} --set-rpath ${folder} ${file})
+  run(${PATCHELF} --force-rpath --set-rpath ${folder} ${file})
 endfunction()
 
 foreach(copy IN LISTS copies)

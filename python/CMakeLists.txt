@@ -9,6 +9,10 @@ target_link_libraries(_recurra PRIVATE recurra Python::NumPy)
 # For runtime/stack_vector.hpp. All else comes through the public interface.
 target_include_directories(_recurra PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
+# With a RUNPATH in place of an RPATH, importing Recurra first would load the system's C++ runtime rather than the
+# interpreter's, and packages built for the newer one would then fail to import.
+target_link_options(_recurra PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
+
 # Outside a wheel the extension goes straight into the package, so that the checkout can be imported.
 if(NOT SKBUILD)
   set(RECURRA_PACKAGE_DIR ${CMAKE_CURRENT_SOURCE_DIR}/recurra CACHE PATH "Where the extension is written")
