@@ -16,7 +16,8 @@ constexpr std::array kSources = {map_candidates,    copy_candidates,       reduc
 static_assert(kSources.size() == std::variant_size_v<Primitive>);
 
 bool is_named(const Candidate& candidate, std::optional<std::string_view> name) {
-  return name && (candidate.kernel == *name || (label_of(candidate) + ' ').starts_with(std::string(*name) + ' '));
+  if (!name || !name->starts_with(candidate.kernel)) return false;
+  return candidate.kernel == *name || (label_of(candidate) + ' ').starts_with(std::string(*name) + ' ');
 }
 
 // `candidates` has the usable ones first, from the lowest estimate up.

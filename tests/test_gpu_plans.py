@@ -1,0 +1,140 @@
+"""What a GPU's plans promise: images, few kernels for many lengths, recovery, and tuning that lasts."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.compare import assert_all_close
+from support.onnx_models import make_model, node, uniform
+from support.recurrent_models import RecurrentStack
+from support.shared_models import load_shared_model
+
+import recurra
+
+
+def launches_with_images(model, feeds, device):
+    """Checks the results against the CPU's, and gives the launches that belong to the model's own nodes."""
+    session = recurra.InferenceSession(model, device=device, storage="image")
+    assert_all_close(session.run(None, feeds), recurra.InferenceSession(model, device="cpu").run(None, feeds), 1e-5)
+    return [launch for launch in session.launches(feeds) if launch.nodes]
+
+
+def kernel_count():
+    counters = recurra.gpu_counters()
+    return counters["kernels_compiled"] + counters["kernels_loaded"]
+
+
+def in_new_process(function, *arguments):
+    """For what a process remembers. `function` is one of this file's, and its result is JSON."""
+    call = f"import json, {__name__}; print(json.dumps({__name__}.{function.__name__}(*{arguments!r})))"
+    program = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); {call}"
+    return json.loads(subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, check=True).stdout)
+
+
+@pytest.mark.parametrize(
+    ("operator", "operands"),
+    [("Relu", {}), ("Clip", {"low": 0, "high": 6}), ("PRelu", {"slope": [[[0.1]], [[0.2]], [[0.3]]]})],
+)
+def test_activations_read_and_write_images(operator, operands, gpu_device):
+    feeds = {"x": uniform(np.random.default_rng(0), 1, 3, 5, 7, scale=9)}
+    weights = {name: np.float32(value) for name, value in operands.items()}
+    model = make_model([node(operator, ["x", *weights], ["y"], name="activation")], feeds, ["y"], weights)
+    (launch,) = launches_with_images(model, feeds, gpu_device)
+    assert "image -> image" in launch.storage
+    assert "buffer" not in launch.storage
+
+
+@pytest.mark.parametrize(("axis", "sizes"), [(0, (1, 2)), (1, (3, 5)), (1, (4, 8)), (2, (2, 3)), (3, (3, 5))])
+def test_concat_reads_and_writes_images(axis, sizes, gpu_device):
+    rng = np.random.default_rng(0)
+    shapes = [[size if k == axis else other for k, other in enumerate((2, 3, 5, 7))] for size in sizes]
+    feeds = {"a": uniform(rng, *shapes[0]), "b": uniform(rng, *shapes[1])}
+    model = make_model([node("Concat", ["a", "b"], ["y"], axis=axis, name="join")], feeds, ["y"])
+    assert [launch.storage for launch in launches_with_images(model, feeds, gpu_device)] == ["image, image -> image"]
+
+
+def test_the_gates_of_an_lstm_read_images(gpu_device):
+    stack = RecurrentStack(input=16, hidden=32)
+    launches = launches_with_images(stack.model(), stack.feeds(5, 2), gpu_device)
+    assert any(launch.primitive == "recurrence" and "image" in launch.storage for launch in launches)
+
+
+def test_a_tensor_past_the_limits_of_an_image_stays_in_a_buffer(debug):
+    debug(binding_bytes=4096)
+    feeds = {"x": uniform(np.random.default_rng(0), 3000)}
+    model = make_model([node("Relu", ["x"], ["y"], name="activation")], feeds, ["y"])
+    assert {launch.storage for launch in launches_with_images(model, feeds, "vulkan")} == {"buffer -> buffer"}
+
+
+def test_fifty_lengths_take_at_most_three_size_classes(shared_models):
+    model = load_shared_model("nnsplit_en")
+    session = recurra.InferenceSession(model.path, device="vulkan")
+    counts = [kernel_count()]
+    for length in np.random.default_rng(0).choice(np.arange(8, 600, 2), 50, replace=False):
+        session.explain({"input": np.ones((1, length), np.uint8)})
+        counts.append(kernel_count())
+    assert np.count_nonzero(np.diff(counts)) <= 3
+
+
+def run_resident_kernel_twice():
+    """lavapipe runs few workgroups at once, so those of a wide layer wait for each other in vain."""
+    stack = RecurrentStack(input=16, hidden=256)
+    feeds = stack.feeds(4, 1)
+    session = recurra.InferenceSession(stack.model(), device="vulkan")
+    plans = [session.launches(feeds)]
+    assert_all_close(session.run(None, feeds), stack.expected(feeds), 1e-5)
+    plans += [session.launches(feeds), recurra.InferenceSession(stack.model(), device="vulkan").launches(feeds)]
+    return [[(launch.kernel, launch.reason) for launch in plan if launch.primitive == "recurrence"] for plan in plans]
+
+
+def test_a_stalled_wait_gives_the_right_result_and_is_remembered(debug):
+    if not next(device for device in recurra.devices() if device.id == "vulkan:0").is_software:
+        pytest.skip("only a software driver is sure to stall")
+    debug(recurrence="resident")
+    before, after, next_session = in_new_process(run_resident_kernel_twice)
+    assert all(kernel.startswith("resident") for kernel, _ in before)
+    assert after == next_session
+    assert all(not kernel.startswith("resident") and "stalled" in reason for kernel, reason in after)
+
+
+def test_operands_beyond_half_range_leave_the_matrix_units(debug):
+    debug(recurrence="workgroup_matrix")
+    stack = RecurrentStack(input=16, hidden=32)
+    feeds = stack.feeds(3, 8)
+    feeds["x"][1, 2, 3] = 1e6
+    session = recurra.InferenceSession(stack.model(), device="vulkan", precision="fp16")
+    assert any("matrix" in launch.kernel.split()[0] for launch in session.launches(feeds))
+    assert_all_close(session.run(None, feeds), stack.expected(feeds), 2e-3)
+    assert not any("matrix" in launch.kernel.split()[0] for launch in session.launches(feeds))
+
+
+def plan_softmax(tune):
+    feeds = {"x": uniform(np.random.default_rng(0), 8, 300)}
+    model = make_model([node("Softmax", ["x"], ["y"])], feeds, ["y"])
+    launches = recurra.InferenceSession(model, device="vulkan", tune=tune).launches(feeds)
+    return [(launch.kernel, launch.reason) for launch in launches], recurra.gpu_counters()["submissions"]
+
+
+def test_another_process_takes_the_winners_without_timing(debug, monkeypatch, tmp_path):
+    debug(tune_candidates=2)
+    monkeypatch.setenv("RECURRA_TUNING_FILE", str(tmp_path / "shipped.json"))
+    winners, submissions = in_new_process(plan_softmax, True)
+    assert submissions > 0
+    assert all(reason.startswith("tuned") for _, reason in winners)
+    assert in_new_process(plan_softmax, True) == [winners, 0]
+    assert in_new_process(plan_softmax, False) == [winners, 0]
+
+
+def test_repeats_give_identical_bits(gpu_device):
+    """Sums across threads, and updates that meet in one element, have a fixed order."""
+    rng = np.random.default_rng(0)
+    feeds = {"x": uniform(rng, 5000), "places": rng.integers(0, 7, 5000)}
+    nodes = [
+        node("ReduceSum", ["x"], ["sum"]),
+        node("ScatterElements", ["x", "places", "x"], ["scattered"], reduction="add"),
+    ]
+    session = recurra.InferenceSession(make_model(nodes, feeds, ["sum", "scattered"]), device=gpu_device)
+    assert len({b"".join(output.tobytes() for output in session.run(None, feeds)) for _ in range(20)}) == 1
