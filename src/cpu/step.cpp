@@ -16,12 +16,4 @@ void Context::poll() const {
   }
 }
 
-std::string node_label(const Node& node) {
-  std::string label(primitive_name(node.primitive));
-  for (std::size_t index = 0; index < node.origins.size(); ++index) {
-    label += text("{} '{}'", index == 0 ? "" : ",", node.origins[index]);
-  }
-  return label;
-}
-
 }  // namespace recurra::cpu

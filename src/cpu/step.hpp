@@ -176,9 +176,6 @@ std::unique_ptr<Step> make_step(const Sort& sort, const StepRequest& request);
 std::unique_ptr<Step> make_step(const Accumulate& accumulate, const StepRequest& request);
 std::unique_ptr<Step> make_step(const Recurrence& stack, const StepRequest& request);
 
-/// "gather 'lookup'", for errors.
-std::string node_label(const Node& node);
-
 /// Calls function(T()) with the C++ type of an element.
 template <class Function>
 decltype(auto) with_type(Element element, const Function& function) {

@@ -217,6 +217,7 @@ class GpuTest : public testing::TestWithParam<Setting> {
  private:
   std::string writers_of(TensorId tensor) const {
     Graph writers = graph_;
+    writers.inputs = writers.outputs = {};
     std::erase_if(writers.nodes,
                   [&](const Node& node) { return std::ranges::count(node.outputs, tensor, &Value::tensor) == 0; });
     return to_string(writers);

@@ -146,6 +146,11 @@ TEST_P(Kernels, MatchTheCpuOnTheirFastPaths) {
   add_map(Mul, {dense_input({7, 9}), broadcast_to(dense_input({9}), {7, 9})}, dense(Role::Output, {7, 9}));
   add_reduce(Reduction::Sum, dense_input({3, 40'000}), 1, true);
   add_reduce(Reduction::Max, windows(dense_input({30, 8}), 0, 3, 2), 1, false);
+  // The last vector of the input is mostly padding, which must not reach an output that is not aligned.
+  const Value ragged = dense_input({17});
+  add({Map{{{{ScalarOp::Operand}}, {0, 0}}},
+       {ragged},
+       {dense(Role::Output, {17}), slice(dense(Role::Output, {18}), 0, 1, 17)}});
   add_row_gather(50, 12, 70);
   add_row_scatter(50, 12, 30, Combine::Replace, DataType::Float32);
   expect_as_on_cpu();

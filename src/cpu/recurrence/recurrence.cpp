@@ -2,6 +2,7 @@
 #include "cpu/recurrence/cell_runner.hpp"
 #include "cpu/recurrence/division.hpp"
 #include "graph/text.hpp"
+#include "plan/node_label.hpp"
 
 namespace recurra::cpu {
 namespace {

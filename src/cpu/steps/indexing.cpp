@@ -6,6 +6,7 @@
 #include "cpu/expression/scalar_arithmetic.hpp"
 #include "cpu/steps/map.hpp"
 #include "graph/text.hpp"
+#include "plan/node_label.hpp"
 
 namespace recurra::cpu {
 namespace {

@@ -93,7 +93,8 @@ class FormulaWriter {
   }
 
   // Opens the loop over the four lanes, in which each scalar operand has its offset in `<offset>_lane`.
-  void open_lanes(int index) {
+  // Returns what must stand before a scalar store, to keep a lane that is past the end from it.
+  std::string open_lanes(int index) {
     const std::string first = text("index{}", index);
     Group scalars = group(index, false);
     const bool divides = !scalars.views.empty() && scalars.views[0].rank() > 1;
@@ -105,8 +106,15 @@ class FormulaWriter {
       writer_.line("  uint {0}_lane = {0} + {1};", scalars.offsets[k], step);
       scalars.offsets[k] += "_lane";
     }
-    if (lanes_stay_in_row || scalars.views.empty()) return;
-    add_offsets(text("min({} + lane, {})", first, writer_.argument(scalars.views[0].count() - 1)), scalars);
+    if (lanes_stay_in_row || scalars.views.empty()) return "";
+    const std::string own = first + " + lane";
+    if (result_) {
+      add_offsets(own, scalars);
+      return "";
+    }
+    const std::string last = writer_.argument(scalars.views[0].count() - 1);
+    add_offsets(text("min({}, {})", own, last), scalars);
+    return text("if ({} <= {}) ", own, last);
   }
 
   void write_four(int index) {
@@ -123,12 +131,13 @@ class FormulaWriter {
     for (std::size_t k = 0; k < results.size(); ++k) {
       if (is_collected(k)) writer_.line("  float lanes{}[4];", k);
     }
-    open_lanes(index);
+    const std::string if_in_range = open_lanes(index);
     write_terms(writer_, formula_.expression, operands, "texel_lane(result, lane)");
     for (std::size_t k = 0; k < results.size(); ++k) {
       const std::string term = text("term{}", results[k]);
-      writer_.line("  {};", is_collected(k) ? text("lanes{}[lane] = {}", k, term)
-                                            : writer_.store(formula_.outputs[k], output(k).offset + "_lane", term));
+      writer_.line("  {};", is_collected(k)
+                                ? text("lanes{}[lane] = {}", k, term)
+                                : if_in_range + writer_.store(formula_.outputs[k], output(k).offset + "_lane", term));
     }
     writer_.line("  }}");
     for (std::size_t k = 0; k < results.size(); ++k) {

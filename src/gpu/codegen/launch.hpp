@@ -64,7 +64,7 @@ struct Formula {
   std::vector<Value> outputs;
   IndexRanks indices;
   /// With an index here, a call covers four of that index from a multiple of 4, and NAME_WIDTH is 4, not 1. Those past
-  /// the end repeat the last. A returned result must then be F32.
+  /// the end change no element. A returned result must then be F32.
   std::optional<int> in_fours;
 
   bool operator==(const Formula&) const = default;

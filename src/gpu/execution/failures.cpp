@@ -3,8 +3,8 @@
 #include <mutex>
 #include <set>
 
-#include "cpu/step.hpp"
 #include "graph/text.hpp"
+#include "plan/node_label.hpp"
 
 namespace recurra::gpu {
 namespace {
@@ -16,7 +16,7 @@ std::set<std::string> stalled_devices;
 
 FailureSite failure_site(const Node& node) {
   const bool has_steps = std::holds_alternative<Recurrence>(node.primitive);
-  return {cpu::node_label(node), has_steps ? node.inputs[Recurrence::kX].shape()[0] : 0};
+  return {node_label(node), has_steps ? node.inputs[Recurrence::kX].shape()[0] : 0};
 }
 
 void raise_failure(const FailureReport& report, const FailureSite& site) {

@@ -5,6 +5,7 @@
 
 #include "gpu/kernels/candidates.hpp"
 #include "graph/text.hpp"
+#include "plan/node_label.hpp"
 
 namespace recurra::gpu {
 namespace {
@@ -35,8 +36,7 @@ std::vector<std::string> rejections(const std::vector<Candidate>& candidates, st
 [[noreturn]] void refuse(const Node& node, const std::vector<Candidate>& candidates) {
   std::string reasons;
   for (const std::string& line : rejections(candidates, {})) reasons += "; " + line;
-  fail("no kernel can run the {} {} of node '{}' on this device{}", primitive_name(node.primitive),
-       describe_sizes(node), node.origins.empty() ? "" : node.origins[0], reasons);
+  fail("{}: no kernel can run {} on this device{}", node_label(node), describe_sizes(node), reasons);
 }
 
 }  // namespace
