@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import timeit
 
 import numpy as np
 import onnx
@@ -138,22 +139,31 @@ time.sleep(0.1)
     subprocess.run([sys.executable, "-c", program], input=recurrent_layer(128), check=True, timeout=60)
 
 
+def bind_long_run(session):
+    """A bound call that takes a third of a second or more, however fast the device is."""
+    steps = 8
+    while True:
+        bound = session.bind({"x": np.ones((steps, 4, 1), np.float32)})
+        if all(timeit.timeit(bound.run, number=1) > 0.33 for _ in range(2)):
+            return bound
+        steps *= 3
+
+
 def test_ctrl_c_stops_a_long_run_and_the_session_goes_on(device):
-    model = recurrent_layer()
+    model = recurrent_layer(256)
     session = recurra.InferenceSession(model, device=device)
-    short, long = ({"x": np.ones((steps, 4, 1), np.float32)} for steps in (2, 20_000))
-    session.explain(long)
-    # A signal that waits for the end of a run raises KeyboardInterrupt too, but by then there are outputs.
-    bound = session.bind(long)
-    timer = threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT))
+    bound = bind_long_run(session)
+    timer = threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT))
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             timer.start()
             bound.run()
-            time.sleep(1)
+            time.sleep(10)
     finally:
         signal.signal(signal.SIGINT, handler)
+    # A signal that waits for the end of a run raises KeyboardInterrupt too, but by then there are outputs.
     with pytest.raises(recurra.Error, match="no outputs"):
         bound.outputs()
+    short = {"x": np.ones((2, 4, 1), np.float32)}
     assert_all_close(session.run(None, short), run_onnxruntime(model, short))

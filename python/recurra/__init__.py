@@ -3,6 +3,9 @@
 import importlib
 from types import ModuleType
 
+# A process has one libstdc++. NumPy goes first, since under conda it loads the newer one that PyTorch there needs.
+import numpy  # noqa: F401
+
 from recurra import _recurra
 from recurra._errors import Error
 from recurra._onnxruntime import (
