@@ -55,14 +55,14 @@ PYTEST = RECURRA_BUILD_DIR=$(abspath $(BUILD)) OMP_NUM_THREADS=1 OPENBLAS_NUM_TH
 build-tests: build .env/test.done
 	cmake --build $(BUILD) --parallel $(JOBS)
 
-test: build-tests .env/drivers.done
+test: .env/drivers.done build-tests
 	$(DRIVERS) $(CTEST) $(BUILD)
 	$(DRIVERS) $(PYTEST) --numprocesses $(JOBS) --dist worksteal $(ARGS)
 
-test-slow: build-tests .env/drivers.done .env/slow.done .env/silero.done
+test-slow: .env/drivers.done .env/slow.done .env/silero.done build-tests
 	$(DRIVERS) $(PYTEST) -m slow $(ARGS)
 
-test-exporters: build .env/test.done .env/drivers.done .env/exporters.done
+test-exporters: .env/drivers.done .env/exporters.done build
 	$(DRIVERS) $(PYTEST) -m exporters $(ARGS)
 
 test-gpu: build-tests
@@ -85,7 +85,7 @@ SANITIZER_OPTIONS = $(DRIVERS) LD_PRELOAD= RECURRA_VULKAN_VALIDATION=0 LD_LIBRAR
   TSAN_OPTIONS=ignore_noninstrumented_modules=1:die_after_fork=0:suppressions=$(CURDIR)/tools/thread_suppressions.txt
 comma := ,
 
-sanitizers: .env/build.done .env/test.done .env/drivers.done
+sanitizers: .env/build.done .env/drivers.done
 	$(call sanitized,$(BUILD)/address,address$(comma)undefined,libasan.so)
 	$(call sanitized,$(BUILD)/thread,thread,libtsan.so)
 
@@ -142,7 +142,7 @@ $(GROUPS:%=.env/%.done): .env/%.done: pyproject.toml .env/main.done
 	touch $@
 
 # PoCL needs an older SPIRV-Tools than glslang does, and an older LLVM than lavapipe.
-.env/drivers.done: .env/test.done
+.env/drivers.done: .env/main.done | .env/test.done
 	$(conda) install $(CONDA_FORGE) --prefix $(MAIN) mesa-lavapipe vulkan-validation-layers
 	rm -rf $(POCL) && $(conda) create $(CONDA_FORGE) --prefix $(POCL) pocl-cpu
 	$(PYTHON) tools/separate_llvm.py $(POCL)/lib/libLLVM.so.* $(POCL)/lib/libclang-cpp.so.*
