@@ -79,15 +79,25 @@ struct Machine {
   int threads;
 };
 
+// A build for one target has no Highway library to ask.
+#ifdef HWY_COMPILE_ONLY_STATIC
+inline std::int64_t supported_targets() { return HWY_STATIC_TARGET; }
+inline void use_target(std::int64_t /*target*/) {}
+#else
+inline std::int64_t supported_targets() { return hwy::SupportedTargets(); }
+/// Zero allows every target again.
+inline void use_target(std::int64_t target) { hwy::SetSupportedTargetsForTest(target); }
+#endif
+
 /// Every target that is both compiled and supported here, on one thread. The best also splits all work five ways.
 inline std::vector<Machine> machines() {
   std::vector<Machine> found;
-  for (std::int64_t rest = hwy::SupportedTargets(); rest != 0; rest &= rest - 1) {
+  for (std::int64_t rest = supported_targets(); rest != 0; rest &= rest - 1) {
     const std::int64_t target = rest & -rest;
-    hwy::SetSupportedTargetsForTest(target);
+    use_target(target);
     if (std::string_view(product_kernels().target) == hwy::TargetName(target)) found.push_back({target, 1});
   }
-  hwy::SetSupportedTargetsForTest(0);
+  use_target(0);
   found.push_back({found.at(0).target, 5});
   return found;
 }
@@ -100,7 +110,8 @@ class KernelTest : public testing::TestWithParam<Machine> {
  protected:
   using Formula = std::function<double(const Dims&)>;
 
-  KernelTest() { hwy::SetSupportedTargetsForTest(GetParam().target); }
+  KernelTest() { use_target(GetParam().target); }
+  ~KernelTest() override { use_target(0); }
 
   std::int64_t pick(std::int64_t low, std::int64_t high) { return std::uniform_int_distribution(low, high)(random_); }
   std::int64_t pick_from(const Dims& choices) { return choices[pick(0, std::ssize(choices) - 1)]; }

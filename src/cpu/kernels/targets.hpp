@@ -1,9 +1,5 @@
 #pragma once
 
 // Comes before any Highway header. Kernels need vectors of a fixed size, and each further target costs compile time:
-// they are built for AVX2, AVX-512, NEON and the compiler's baseline.
-#if defined(__x86_64__)
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
-#else
-#define HWY_DISABLED_TARGETS (HWY_ALL_SVE | HWY_RVV | HWY_NEON | HWY_NEON_BF16)
-#endif
+// they are built for AVX-512, AVX2, NEON and a baseline.
+#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE2 | HWY_NEON_WITHOUT_AES | HWY_EMU128 | HWY_SCALAR))
