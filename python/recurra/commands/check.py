@@ -14,8 +14,6 @@ from recurra.commands._samples import Feeds
 from recurra.commands._text import format_shape, printable
 
 _TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2}
-# The peers round to integers in these, where Recurra computes in float.
-_QUANTISED_OPERATORS = ("Quantize", "QLinear", "Integer", "QUANTIZE")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -95,6 +93,5 @@ def execute(arguments: argparse.Namespace) -> int:
     matches = [comparison.check(device) for device in devices]
     if all(matches):
         return 0
-    if any(mark in name for name in comparison.metadata.operator_counts for mark in _QUANTISED_OPERATORS):
-        print(f"This model is quantised. Recurra computes it in float, and {comparison.peer} rounds at each step.")
+    print(f"A quantised model is expected to differ: Recurra computes in float, and {comparison.peer} rounds.")
     return 1
