@@ -1,5 +1,7 @@
 """Kinds of fault that users of other engines have met with recurrent layers."""
 
+import re
+
 import numpy as np
 import pytest
 from support.compare import assert_all_close, assert_close
@@ -184,5 +186,5 @@ def test_unrolled_gru_runs_wholly_on_the_chosen_device(device):
     session = recurra.InferenceSession(model, device=device)
     assert_all_close(session.run(None, feeds), run_onnxruntime(model, feeds), 1e-5)
     explanation = session.explain(feeds)
-    assert device in explanation
-    assert device == "cpu" or ("cpu" not in explanation and "host" not in explanation)
+    assert set(re.findall(r"^ *\d+ ([a-z]+)\S* \w+ \|", explanation, re.MULTILINE)) == {device}
+    assert "host reads" not in explanation
