@@ -1,6 +1,7 @@
 """Small models with the interfaces that the manual and the examples use."""
 
 import numpy as np
+import soundfile
 
 from support.onnx_models import declare, make_graph, make_model, node, uniform
 
@@ -64,5 +65,6 @@ def write_example_files(folder):
     """The files that the manual's examples name."""
     (folder / "vad.onnx").write_bytes(voice_detector())
     (folder / "policy.onnx").write_bytes(policy())
+    soundfile.write(folder / "speech.wav", uniform(np.random.default_rng(0), 4000), 16000)
     for name, array in voice_feeds().items():
         np.save(folder / f"{name}.npy", array)
