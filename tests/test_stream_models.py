@@ -91,7 +91,7 @@ def check_model(name, device, frames):
 @pytest.mark.parametrize(
     ("name", "device"),
     [
-        case(name, device, id=f"{name}-{device}", quick=device == "cpu" or name == "dtln_1")
+        case(name, device, id=f"{name}-{device}", quick=device == "cpu" or (name, device) == ("dtln_1", "vulkan"))
         for name in WITH_STATE
         for device in DEVICES
     ],

@@ -1,18 +1,21 @@
 """step() and scan() against a loop of ONNX Runtime for each stream, for each way in which state loops back."""
 
+import os
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from support import stream_models as models
+from support.configurations import DEVICES, case
 from support.onnx_models import declare, make_model, node, uniform
+from support.programs import run_program
 from support.stream_checks import assert_same, check_scan, check_steps, frame_of
 
 import recurra
-
-every_kind = pytest.mark.parametrize("kind", models.KINDS, ids=lambda kind: kind.__name__)
 
 
 def open_streams(model, count, device="cpu", **options):
@@ -33,7 +36,18 @@ def count_launches(streams, model, frames, primitive=""):
     return sum("| kernel:" in line and primitive in line.split("|")[0] for line in lines)
 
 
-@every_kind
+# Software drivers compile slowly, so the default run gives them one kind each.
+QUICK_ON_GPU = {("vulkan", models.ring_buffer), ("opencl", models.branch_on_state)}
+
+
+@pytest.mark.parametrize(
+    ("device", "kind"),
+    [
+        case(device, kind, id=f"{device}-{kind.__name__}", quick=device == "cpu" or (device, kind) in QUICK_ON_GPU)
+        for device in DEVICES
+        for kind in models.KINDS
+    ],
+)
 def test_step_and_scan_match_separate_loops(kind, device):
     model = kind()
     streams, reference = open_streams(model, 3, device), model.reference(3)
@@ -42,7 +56,7 @@ def test_step_and_scan_match_separate_loops(kind, device):
     check_scan(streams, reference, model.random_frame(np.random.default_rng(3), 18, 3), [17, 18, 16])
 
 
-@every_kind
+@pytest.mark.parametrize("kind", models.KINDS)
 @pytest.mark.parametrize("sizes", [{}, {"stream_rows": 3, "scan_items": 8}], ids=["whole", "pieces"])
 def test_any_count_and_lengths(kind, sizes, debug):
     debug(**sizes)
@@ -54,21 +68,54 @@ def test_any_count_and_lengths(kind, sizes, debug):
     check_scan(streams, reference, model.random_frame(np.random.default_rng(4), 91, 11), lengths)
 
 
+def check_short_scan(model, streams, tolerance=1e-4):
+    reference, count = model.reference(len(streams)), len(streams)
+    start_from_random_state(model, count, streams, reference)
+    feeds = model.random_frame(np.random.default_rng(5), 17, count)
+    check_scan(streams, reference, feeds, [17] * count, lambda *both: assert_same(*both, tolerance))
+
+
 def test_pieces_of_a_call_overlap_on_a_gpu(gpu_device, debug):
     debug(stream_rows=2, scan_items=16)
-    model = models.convolution_cache()
+    model = models.sample_buffer()
     streams, reference = open_streams(model, 5, gpu_device), model.reference(5)
     check_steps(streams, reference, model, steps=6)
     check_scan(streams, reference, model.random_frame(np.random.default_rng(4), 35, 5), [35, 33, 24, 24, 0])
 
 
-@pytest.mark.parametrize("settings", [{"storage": "image"}, {"precision": "fp16"}], ids=str)
-def test_other_storage_and_precision(gpu_device, settings):
+@pytest.mark.slow
+def test_every_configuration(configuration):
     model = models.convolution_cache()
-    tolerance = 1e-2 if "precision" in settings else 1e-4
-    feeds = model.random_frame(np.random.default_rng(5), 9, 2)
-    streams = open_streams(model, 2, gpu_device, **settings)
-    check_scan(streams, model.reference(2), feeds, [9, 9], lambda *both: assert_same(*both, tolerance))
+    streams = configuration.session(model.data).streams(2, model.state)
+    check_short_scan(model, streams, 1e-4 if configuration.precision == "fp32" else 1e-2)
+
+
+def test_state_larger_than_a_binding(debug):
+    debug(binding_bytes=8192)
+    model = models.sample_buffer()
+    check_short_scan(model, open_streams(model, 200, "vulkan"))
+
+
+@pytest.mark.slow
+def test_a_stalled_wait_gives_the_right_result(gpu_device):
+    # A device remembers a stall, so this has a process and a cache of its own.
+    program = """
+        import sys
+        import test_streams as tests
+
+        model = tests.models.packed_stack()
+        streams = tests.open_streams(model, 2, sys.argv[1])
+        feeds = model.random_frame(tests.np.random.default_rng(0), 1)
+        before = streams.explain(feeds, 8)
+        tests.check_short_scan(model, streams)
+        print("kernel: resident" in before, "kernel: resident" in streams.explain(feeds, 8))
+    """
+    paths = os.pathsep.join(sys.path)
+    switches = "recurrence=resident,poll_limit=0"
+    assert (
+        run_program(program, gpu_device, PYTHONPATH=paths, RECURRA_DEBUG=switches, RECURRA_CACHE_BYTES=0)
+        == "True False\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -138,12 +185,12 @@ def test_narrow_and_wide_types(dtype):
 
 
 def test_saved_state_restores_on_any_device_and_stream(device):
-    model = models.packed_stack()
+    model = models.sample_buffer()
     rng = np.random.default_rng(8)
     first = open_streams(model, 3)
     first.step(model.random_frame(rng, 3))
     saved = pickle.loads(pickle.dumps(first.get_state([2, 0])))
-    assert saved["s"].shape == (2, 2, 1, 5, 2)
+    assert saved["samples"].shape == (2, 1, 7)
     second = recurra.InferenceSession(model.data, device=device).streams(3)
     second.set_state(saved, [1, 2])
     feeds = model.random_frame(rng, 2)
@@ -151,6 +198,7 @@ def test_saved_state_restores_on_any_device_and_stream(device):
     assert second.device.startswith(device)
 
 
+@pytest.mark.parametrize("device", [case(device, id=device, quick=device != "opencl") for device in DEVICES])
 def test_a_nan_stays_in_its_stream(device):
     model = models.convolution_cache()
     feeds = model.random_frame(np.random.default_rng(9), 9, 3)
@@ -165,17 +213,18 @@ def test_a_nan_stays_in_its_stream(device):
     assert np.isfinite(streams.step(frame_of(feeds, 0))["y"]).all()
 
 
-def test_after_warm_no_count_compiles(gpu_device):
-    model = models.running_mean()
-    streams = open_streams(model, 70, gpu_device)
+def test_after_warm_no_count_compiles(gpu_device, debug):
+    debug(stream_rows=64)
+    model = models.sample_buffer()
+    streams = open_streams(model, 130, gpu_device)
     rng = np.random.default_rng(10)
     streams.warm(model.random_frame(rng, 1))
-    assert not streams.get_state()["mean"].any()
+    assert not streams.get_state()["samples"].any()
     before = recurra.gpu_counters()
-    for count in (70, 1, 17, 18, 19, 69):
+    for count in (130, 1, 16, 17, 65, 129):
         streams.step(model.random_frame(rng, count), range(count))
         streams.set_state(streams.get_state(range(count)), range(count))
-    assert recurra.gpu_counters() == before
+    assert recurra.gpu_counters() == before | {"submissions": ANY}
 
 
 def test_threads_take_turns():

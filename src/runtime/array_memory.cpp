@@ -16,6 +16,8 @@ namespace {
 
 constexpr std::size_t kLargeBytes = std::size_t{1} << 20;
 constexpr std::size_t kSpareBlocks = 4;
+/// Outputs change size from call to call when streams come and go.
+constexpr std::size_t kMostExcessBytes = std::size_t{16} << 20;
 
 struct Block {
   void* memory = nullptr;
@@ -30,10 +32,12 @@ class SpareBlocks {
     return *spare;
   }
 
-  void* take(std::size_t bytes) {
+  Block take(std::size_t bytes) {
     const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find(blocks_, bytes, &Block::bytes);
-    return found == blocks_.end() ? nullptr : std::exchange(*found, {}).memory;
+    // The difference wraps round for a block that is too small.
+    const auto excess = [&](const Block& block) { return block.bytes - bytes; };
+    const auto closest = std::ranges::min_element(blocks_, {}, excess);
+    return excess(*closest) <= kMostExcessBytes ? std::exchange(*closest, {}) : Block{};
   }
 
   void keep(Block block) {
@@ -62,25 +66,25 @@ class SpareBlocks {
   std::size_t evictions_ = 0;
 };
 
-void* allocate_large(std::size_t bytes) {
-  if (void* spare = SpareBlocks::instance().take(bytes)) return spare;
+Block allocate_large(std::size_t bytes) {
+  if (const Block spare = SpareBlocks::instance().take(bytes); spare.memory != nullptr) return spare;
   // Sizes have changed, so the kept blocks would only add to the peak.
   release_spare_array_memory();
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) return nullptr;
+  if (memory == MAP_FAILED) return {};
 #ifdef MADV_HUGEPAGE
   madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
-  return memory;
+  return {memory, bytes};
 }
 
 }  // namespace
 
 std::shared_ptr<void> allocate_array_memory(std::size_t bytes) {
-  void* memory = bytes < kLargeBytes ? std::malloc(std::max<std::size_t>(bytes, 1)) : allocate_large(bytes);
-  if (memory == nullptr) fail("out of memory: cannot allocate an array of {} bytes", bytes);
-  if (bytes < kLargeBytes) return {memory, std::free};
-  return {memory, [bytes](void* freed) { SpareBlocks::instance().keep({freed, bytes}); }};
+  const Block block = bytes < kLargeBytes ? Block{std::malloc(std::max<std::size_t>(bytes, 1))} : allocate_large(bytes);
+  if (block.memory == nullptr) fail("out of memory: cannot allocate an array of {} bytes", bytes);
+  if (bytes < kLargeBytes) return {block.memory, std::free};
+  return {block.memory, [block](void* /*memory*/) { SpareBlocks::instance().keep(block); }};
 }
 
 void release_spare_array_memory() { SpareBlocks::instance().clear(); }

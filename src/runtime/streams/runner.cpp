@@ -23,8 +23,8 @@ class Pipeline {
     }
   }
 
-  void submit(const Block& block) {
-    const Job job{&program_.executable(block.frames, block.capacity, running_.executable), block};
+  void submit(Executable& executable, const Block& block) {
+    const Job job{&executable, block};
     const std::vector<std::size_t>& fed = program_.frame().fed;
     for (std::size_t input = 0; input < fed.size(); ++input) {
       arrays_.sources[fed[input]].copy_to(job.executable->input_memory(input), block, program_.has_indices());
@@ -43,7 +43,8 @@ class Pipeline {
       const std::int64_t capacity = program_.sizes().capacity(std::ssize(rows), frames);
       const auto taken = static_cast<std::size_t>(std::min(capacity, std::ssize(rows)));
       for (std::int64_t chunk = 0; chunk < chunks; ++chunk) {
-        submit({rows.first(taken), chunk * frames, frames, capacity});
+        submit(program_.executable(frames, capacity, running_.executable),
+               {rows.first(taken), chunk * frames, frames, capacity});
         if (chunk + 1 < chunks || taken < rows.size()) allow_interrupt();
       }
       rows = rows.subspan(taken);
@@ -141,17 +142,20 @@ void run_to_end(StreamProgram& program, std::span<Row> rows, const HostArrays& a
 }
 
 void warm_up(StreamProgram& program, const Row& row, const HostArrays& arrays) {
-  const RunSizes& sizes = program.sizes();
-  for (std::int64_t capacity = sizes.largest(); capacity > 0; capacity = sizes.smaller_capacity(capacity)) {
+  const auto run = [&](std::int64_t capacity, const Executable* busy) {
+    Executable& executable = program.executable(1, capacity, busy);
     Pipeline pipeline(program, arrays);
-    pipeline.submit({.rows = {&row, 1}, .capacity = capacity});
+    pipeline.submit(executable, {.rows = {&row, 1}, .capacity = capacity});
     pipeline.drain();
     program.slots().abandon(row.stream);
-  }
+    return &executable;
+  };
+  const RunSizes& sizes = program.sizes();
+  const Executable* largest = run(sizes.largest(), nullptr);
   // Only the largest size ever follows itself, and needs a second executable.
-  if (sizes.is_asynchronous() && program.streams() > sizes.largest()) {
-    program.executable(1, sizes.largest(), &program.executable(1, sizes.largest()));
-  }
+  if (sizes.is_asynchronous() && program.streams() > sizes.largest()) run(sizes.largest(), largest);
+  for (std::int64_t capacity = sizes.largest(); (capacity = sizes.smaller_capacity(capacity)) > 0;)
+    run(capacity, nullptr);
 }
 
 }  // namespace recurra::streams
