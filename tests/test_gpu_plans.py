@@ -8,11 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.compare import assert_all_close
+from support.configurations import case
 from support.onnx_models import make_model, node, uniform
 from support.recurrent_models import RecurrentStack
 from support.shared_models import load_shared_model
 
 import recurra
+
+# PoCL compiles slowly, and the C++ tests have these kernels on it.
+APIS = [case(api, id=api, quick=api == "vulkan") for api in ("vulkan", "opencl")]
 
 
 def launches_with_images(model, feeds, device):
@@ -34,26 +38,28 @@ def in_new_process(function, *arguments):
     return json.loads(subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, check=True).stdout)
 
 
+@pytest.mark.parametrize("api", APIS)
 @pytest.mark.parametrize(
     ("operator", "operands"),
     [("Relu", {}), ("Clip", {"low": 0, "high": 6}), ("PRelu", {"slope": [[[0.1]], [[0.2]], [[0.3]]]})],
 )
-def test_activations_read_and_write_images(operator, operands, gpu_device):
+def test_activations_read_and_write_images(operator, operands, api):
     feeds = {"x": uniform(np.random.default_rng(0), 1, 3, 5, 7, scale=9)}
     weights = {name: np.float32(value) for name, value in operands.items()}
     model = make_model([node(operator, ["x", *weights], ["y"], name="activation")], feeds, ["y"], weights)
-    (launch,) = launches_with_images(model, feeds, gpu_device)
+    (launch,) = launches_with_images(model, feeds, api)
     assert "image -> image" in launch.storage
     assert "buffer" not in launch.storage
 
 
+@pytest.mark.parametrize("api", APIS)
 @pytest.mark.parametrize(("axis", "sizes"), [(0, (1, 2)), (1, (3, 5)), (1, (4, 8)), (2, (2, 3)), (3, (3, 5))])
-def test_concat_reads_and_writes_images(axis, sizes, gpu_device):
+def test_concat_reads_and_writes_images(axis, sizes, api):
     rng = np.random.default_rng(0)
     shapes = [[size if k == axis else other for k, other in enumerate((2, 3, 5, 7))] for size in sizes]
     feeds = {"a": uniform(rng, *shapes[0]), "b": uniform(rng, *shapes[1])}
     model = make_model([node("Concat", ["a", "b"], ["y"], axis=axis, name="join")], feeds, ["y"])
-    assert [launch.storage for launch in launches_with_images(model, feeds, gpu_device)] == ["image, image -> image"]
+    assert [launch.storage for launch in launches_with_images(model, feeds, api)] == ["image, image -> image"]
 
 
 def test_the_gates_of_an_lstm_read_images(gpu_device):

@@ -125,6 +125,17 @@ TEST_P(Execution, ABadIndexIsAnErrorThatLeavesStateAlone) {
   EXPECT_EQ(negated_state, -1);
 }
 
+TEST_P(Execution, StateIsWrittenLastSoThatAnInterruptionLeavesItAlone) {
+  const Value state = dense(Role::Persistent, {1});
+  add({Scatter{broadcast_to(state, {1, 1}).view}, {{}, dense_input({1}), listed<int>({0}, DataType::Int32)}, {state}});
+  add_chain(8, 1);
+  BackendOptions with_images = options();
+  with_images.storage = Storage::Image;
+  const auto backend = make_backend(device(), with_images);
+  EXPECT_EQ(backend->compile(std::make_shared<Graph>(graph_), {backend->allocate(4)})->launches().back().primitive,
+            "scatter");
+}
+
 TEST_P(Execution, SurplusOperandsShareABinding) {
   Node node = {Map{}};
   Expression& expression = std::get<Map>(node.primitive).expression;

@@ -120,7 +120,8 @@ Indexing scatter_indexing(const Node& node) {
   Dims order = memory_order(updates.view, 0, updates.rank());
   auto meeting = order.end();
   if (combine != Combine::Replace) {
-    meeting = std::ranges::stable_partition(order, [&](std::int64_t axis) { return view.strides[axis] != 0; }).begin();
+    meeting =
+        std::stable_partition(order.begin(), order.end(), [&](auto axis) { return data.view.strides[axis] != 0; });
     std::sort(meeting, order.end());
   }
   const auto parallel = static_cast<int>(meeting - order.begin());

@@ -49,7 +49,10 @@ class Planner final : public Schedule {
     for (const Node* node : running_order(graph)) {
       origins_ = &node->origins;
       place(*node);
-      if (!writes_state(*node, graph)) continue;
+      if (!writes_state(*node, graph)) {
+        steps_before_commits_ = std::ssize(plan_.steps);
+        continue;
+      }
       // From here on the run cannot be repeated, so no kernel may ask for that.
       rules_.stall_refusal = "state has been written, so a stalled run could not be repeated";
       plan_.target.may_use_matrix_units = false;
@@ -68,7 +71,8 @@ class Planner final : public Schedule {
       plan_.graph.tensors[image.tensor].role = Role::Temporary;
       run(are_inputs ? copy_node(edge, image) : copy_node(image, edge));
     }
-    if (are_inputs) std::rotate(plan_.steps.begin(), plan_.steps.begin() + earlier, plan_.steps.end());
+    const auto steps = plan_.steps.begin();
+    std::rotate(steps + (are_inputs ? 0 : steps_before_commits_), steps + earlier, plan_.steps.end());
     origins_ = nullptr;
   }
 
@@ -147,6 +151,7 @@ class Planner final : public Schedule {
   std::map<Digest, TensorId> weight_tensors_;
   const std::vector<std::string_view>* origins_ = nullptr;
   int choice_ = 0;
+  std::int64_t steps_before_commits_ = 0;  // Those after them only write state, and must stay last.
 };
 
 }  // namespace
@@ -167,8 +172,8 @@ std::unique_ptr<Plan> make_plan(const Graph& graph, const Capabilities& device, 
   planner.run_whole(graph);
   if (request.storage == Storage::Image) {
     plan->images = choose_images(*plan, request.converts_edges);
-    planner.convert_edges(plan->graph.inputs, true);
     planner.convert_edges(plan->graph.outputs, false);
+    planner.convert_edges(plan->graph.inputs, true);
   }
   return plan;
 }

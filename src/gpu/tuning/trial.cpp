@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <cstring>
 #include <map>
 #include <random>
 
 #include "cpu/cpu_backend.hpp"
+#include "cpu/parallel_copy.hpp"
 #include "graph/text.hpp"
 
 namespace recurra::gpu {
@@ -22,16 +22,8 @@ constexpr int kFewestRuns = 3;
 constexpr int kMostRuns = 50;
 constexpr std::chrono::milliseconds kTimingBudget(10);
 
-template <class Number, class Source>
-void fill_with(std::vector<std::byte>& array, const Source& next) {
-  for (std::size_t offset = 0; offset < array.size(); offset += sizeof(Number)) {
-    const auto number = static_cast<Number>(next());
-    std::memcpy(&array[offset], &number, sizeof number);
-  }
-}
-
 // Integers may be lengths or indices. Lengths are full, since that is the time that matters, and indices zero.
-std::vector<std::byte> random_input(const Graph& graph, TensorId id, std::minstd_rand& random) {
+void fill_input(std::byte* memory, const Graph& graph, TensorId id, std::minstd_rand& random) {
   std::int64_t integer = 0;
   for (const Node& node : graph.nodes) {
     if (std::holds_alternative<Recurrence>(node.primitive) && node.inputs[Recurrence::kLengths].tensor == id) {
@@ -39,27 +31,40 @@ std::vector<std::byte> random_input(const Graph& graph, TensorId id, std::minstd
     }
   }
   const Tensor& tensor = graph.tensors[id];
-  std::vector<std::byte> array(tensor.bytes());
-  std::uniform_real_distribution<float> uniform(-1, 1);
-  if (tensor.element == Element::F32) fill_with<float>(array, [&] { return uniform(random); });
-  if (tensor.element == Element::I32) fill_with<std::int32_t>(array, [&] { return integer; });
-  return array;
+  if (tensor.element == Element::F32) {
+    std::uniform_real_distribution<float> uniform(-1, 1);
+    std::generate_n(reinterpret_cast<float*>(memory), tensor.count, [&] { return uniform(random); });
+  } else if (tensor.element == Element::I32) {
+    std::fill_n(reinterpret_cast<std::int32_t*>(memory), tensor.count, static_cast<std::int32_t>(integer));
+  } else {
+    std::fill_n(reinterpret_cast<std::int64_t*>(memory), tensor.count, integer);
+  }
 }
 
-double number_at(const std::vector<std::byte>& array, Element element, std::int64_t offset) {
-  const auto read = [&](auto number) {
-    std::memcpy(&number, &array[offset * sizeof number], sizeof number);
-    return static_cast<double>(number);
-  };
-  if (element == Element::F32) return read(float{});
-  return element == Element::I32 ? read(std::int32_t{}) : read(std::int64_t{});
-}
+/// Of the expected numbers, and of their differences from the actual ones.
+struct Largest {
+  double expected = 0;
+  double difference = 0;
+};
 
-template <class Visit>
-void for_each_offset(const View& view, int axis, std::int64_t offset, const Visit& visit) {
-  if (axis == view.rank()) return visit(offset);
-  for (std::int64_t k = 0; k < view.shape[axis]; ++k)
-    for_each_offset(view, axis + 1, offset + k * view.strides[axis], visit);
+template <class Number>
+void compare(const std::byte* expected, const std::byte* actual, const View& view, int axis, std::int64_t offset,
+             Largest& largest) {
+  const std::int64_t size = axis < view.rank() ? view.shape[axis] : 1;
+  const std::int64_t stride = axis < view.rank() ? view.strides[axis] : 0;
+  for (std::int64_t k = 0; k < size; ++k, offset += stride) {
+    if (axis + 1 < view.rank()) {
+      compare<Number>(expected, actual, view, axis + 1, offset, largest);
+      continue;
+    }
+    const auto wanted = static_cast<double>(reinterpret_cast<const Number*>(expected)[offset]);
+    const auto got = static_cast<double>(reinterpret_cast<const Number*>(actual)[offset]);
+    if (std::isfinite(got - wanted)) {
+      largest = {std::max(largest.expected, std::abs(wanted)), std::max(largest.difference, std::abs(got - wanted))};
+    } else if (got != wanted && !(std::isnan(got) && std::isnan(wanted))) {
+      largest.difference = HUGE_VAL;
+    }
+  }
 }
 
 double fastest_run_us(Executable& executable) {
@@ -109,40 +114,35 @@ Trial Trial::of_graph(std::shared_ptr<const Graph> graph) {
 
 Trial::Trial(std::shared_ptr<const Graph> graph, std::vector<Value> compared)
     : graph_(std::move(graph)), compared_(std::move(compared)) {
-  std::minstd_rand random;  // NOLINT(cert-msc51-cpp): a failed check should be repeatable.
-  for (const Value& input : graph_->inputs) inputs_.push_back(random_input(*graph_, input.tensor, random));
-  const std::shared_ptr<Backend> trusted = cpu::make_backend({});
+  const std::shared_ptr<Backend> host = cpu::make_backend({});
   std::vector<std::shared_ptr<PersistentMemory>> state;
-  for (const TensorId id : graph_->persistent) state.push_back(trusted->allocate(graph_->tensors[id].bytes()));
-  expected_ = run(*trusted->compile(graph_, std::move(state), false));
+  for (const TensorId id : graph_->persistent) state.push_back(host->allocate(graph_->tensors[id].bytes()));
+  trusted_ = host->compile(graph_, std::move(state), false);
+  std::minstd_rand random;  // The same every time, so that a failed check can be repeated.
+  for (std::size_t k = 0; k < graph_->inputs.size(); ++k) {
+    fill_input(trusted_->input_memory(k), *graph_, graph_->inputs[k].tensor, random);
+  }
+  trusted_->start(Transfers::All);
+  trusted_->finish();
 }
 
-std::vector<Trial::Array> Trial::run(Executable& executable) const {
-  std::vector<Array> outputs;
-  outputs.reserve(graph_->outputs.size());
-  std::vector<const void*> sources;
-  std::vector<void*> destinations;
-  for (const Array& input : inputs_) sources.push_back(input.data());
-  for (const Value& output : graph_->outputs)
-    destinations.push_back(outputs.emplace_back(graph_->tensor(output).bytes()).data());
-  executable.run(sources, destinations);
-  return outputs;
-}
-
-std::string Trial::difference(const std::vector<Array>& outputs, Precision precision) const {
+std::string Trial::check(GpuExecutable& executable, Precision precision) const {
+  for (std::size_t k = 0; k < graph_->inputs.size(); ++k) {
+    const std::int64_t bytes = graph_->tensor(graph_->inputs[k]).bytes();
+    if (bytes > 0) cpu::parallel_copy(executable.input_memory(k), trusted_->input_memory(k), bytes);
+  }
+  // The memory may still hold the last candidate's results.
+  executable.fill_outputs(kUnwritten);
+  executable.start(Transfers::All);
+  executable.finish();
   for (const Value& value : compared_) {
     const auto k = std::ranges::find(graph_->outputs, value.tensor, &Value::tensor) - graph_->outputs.begin();
-    double largest = 0;
-    double worst = 0;
-    for_each_offset(value.view, 0, value.view.offset, [&](std::int64_t offset) {
-      const double expected = number_at(expected_[k], value.element(), offset);
-      const double actual = number_at(outputs[k], value.element(), offset);
-      if (std::isfinite(expected)) largest = std::max(largest, std::abs(expected));
-      if (actual == expected || (std::isnan(actual) && std::isnan(expected))) return;
-      worst = std::isfinite(actual - expected) ? std::max(worst, std::abs(actual - expected)) : HUGE_VAL;
-    });
-    if (worst > largest * (precision == Precision::Fp16 ? kFp16Tolerance : kFp32Tolerance)) {
-      return text("wrong by {:.3g} in results of up to {:.3g}", worst, largest);
+    constexpr std::array kByElement = {compare<float>, compare<std::int32_t>, compare<std::int64_t>};
+    Largest largest;
+    kByElement[static_cast<std::size_t>(value.element())](trusted_->output_memory(k), executable.output_memory(k),
+                                                          value.view, 0, value.view.offset, largest);
+    if (largest.difference > largest.expected * (precision == Precision::Fp16 ? kFp16Tolerance : kFp32Tolerance)) {
+      return text("wrong by {:.3g} in results of up to {:.3g}", largest.difference, largest.expected);
     }
   }
   return {};
@@ -155,11 +155,8 @@ Trial::Outcome Trial::measure(const std::shared_ptr<Context>& context, const Pla
       state.push_back(PersistentBuffer(*context->device, graph_->tensors[id].bytes()).location);
     }
     GpuExecutable executable(context, graph_, std::move(state), request, Recovery::None);
-    // The memory may still hold the last candidate's results.
-    executable.fill_outputs(kUnwritten);
-    if (std::string fault = difference(run(executable), context->options.precision); !fault.empty())
-      return {0, std::move(fault)};
-    return {fastest_run_us(executable), {}};
+    std::string fault = check(executable, context->options.precision);
+    return {fault.empty() ? fastest_run_us(executable) : 0, std::move(fault)};
   } catch (const Error& error) {
     return {0, error.what()};
   }

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstddef>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,17 +25,14 @@ class Trial {
   Outcome measure(const std::shared_ptr<Context>& context, const PlanRequest& request) const;
 
  private:
-  using Array = std::vector<std::byte>;
-
   /// `compared` has a view of each output.
   Trial(std::shared_ptr<const Graph> graph, std::vector<Value> compared);
-  std::vector<Array> run(Executable& executable) const;
-  std::string difference(const std::vector<Array>& outputs, Precision precision) const;
+  /// Runs once, and says how the results are wrong, if they are.
+  std::string check(GpuExecutable& executable, Precision precision) const;
 
   std::shared_ptr<const Graph> graph_;
   std::vector<Value> compared_;
-  std::vector<Array> inputs_;
-  std::vector<Array> expected_;
+  std::unique_ptr<Executable> trusted_;  ///< It has run, and holds the inputs and the results.
 };
 
 }  // namespace recurra::gpu
