@@ -27,6 +27,13 @@ endif()
 include(cmake/libraries.cmake)
 find_package(Threads REQUIRED)
 
+# Most files are short, so parsing these takes a third of the build. A compiler cache does better without them, and
+# they cannot serve kernels that are built for another instruction set.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER AND NOT RECURRA_FEW_TARGETS)
+  set(precompiled_headers algorithm array cmath functional map memory mutex optional span string variant vector)
+  list(TRANSFORM precompiled_headers REPLACE .+ "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+endif()
+
 # recurra_component(name [library...]) builds the sources under the current folder as recurra_<name>.
 function(recurra_component name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -38,6 +45,9 @@ function(recurra_component name)
   target_compile_options(recurra_${name} PRIVATE
     $<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:-Wall -Wextra -Wno-missing-field-initializers>)
   target_link_libraries(recurra_${name} PUBLIC fmt::fmt Threads::Threads ${ARGN})
+  if(precompiled_headers)
+    target_precompile_headers(recurra_${name} PRIVATE ${precompiled_headers})
+  endif()
   set_property(GLOBAL APPEND PROPERTY RECURRA_COMPONENTS recurra_${name})
 endfunction()
 

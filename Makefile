@@ -117,7 +117,7 @@ lint: build .env/test.done .env/lint.done .env/clang.done
 	mypy
 	@$(CLANG)/bin/clang-format-14 --dry-run --Werror $(SOURCES)
 	$(PYTHON) $(CLANG)/bin/run-clang-tidy -clang-tidy-binary $(CLANG)/bin/clang-tidy -p $(BUILD) -j $(JOBS) \
-	  -quiet -hide-progress '^$(CURDIR)/(src|python|tests|bench)/'
+	  -quiet -hide-progress -extra-arg=-Wno-ignored-gch '^$(CURDIR)/(src|python|tests|bench)/'
 
 format: .env/lint.done .env/clang.done
 	ruff format

@@ -107,7 +107,8 @@ const Instance* create_instance() {
   VkInstance handle = nullptr;
   const VkResult result = create_handle(look_up, version, validates, handle);
   if (result == VK_ERROR_LAYER_NOT_PRESENT) {
-    fail("RECURRA_VULKAN_VALIDATION=1 needs the layer {}, which the Vulkan loader could not find or load", kValidationLayer);
+    fail("RECURRA_VULKAN_VALIDATION=1 needs the layer {}, which the Vulkan loader could not find or load",
+         kValidationLayer);
   }
   if (result != VK_SUCCESS) return nullptr;
   static const Instance instance{load_functions(look_up, handle), handle, version, validates};
