@@ -82,7 +82,7 @@ endef
 SANITIZED_TESTS ?= tests/test_session.py tests/test_known_faults.py
 SANITIZER_OPTIONS = $(DRIVERS) LD_PRELOAD= RECURRA_VULKAN_VALIDATION=0 LD_LIBRARY_PATH=$(MAIN)/lib \
   LSAN_OPTIONS=suppressions=$(CURDIR)/tools/leak_suppressions.txt \
-  TSAN_OPTIONS=ignore_noninstrumented_modules=1:die_after_fork=0:suppressions=$(CURDIR)/tools/thread_suppressions.txt
+  TSAN_OPTIONS=ignore_noninstrumented_modules=1:die_after_fork=0
 comma := ,
 
 sanitizers: .env/build.done .env/drivers.done
