@@ -1,4 +1,4 @@
-// The dialect's words in GLSL. README.md lists them. Only directives may stand here, so that more #extensions can follow.
+// The dialect's words in GLSL. README.md lists them. Only directives may stand here, so more #extensions can follow.
 
 #extension GL_EXT_control_flow_attributes : require
 #if HAS_SUBGROUPS

@@ -94,10 +94,11 @@ FUNCTION uint two_over_pi_word(uint k) {
 
 FUNCTION uint two_over_pi_bits(uint from_bit) {
   uint skipped = from_bit & 31u;
-  return (two_over_pi_word(from_bit >> 5) << skipped) | (two_over_pi_word((from_bit >> 5) + 1u) >> 1 >> (31u - skipped));
+  uint word = from_bit >> 5;
+  return (two_over_pi_word(word) << skipped) | (two_over_pi_word(word + 1u) >> 1 >> (31u - skipped));
 }
 
-// Whole quarter turns come off in integers, with only those bits of 2 / pi that matter at x's exponent (Payne and Hanek).
+// Whole quarter turns come off in integers, with the bits of 2 / pi that matter at x's exponent (Payne and Hanek).
 FUNCTION float2 sine_and_cosine(float x) {
   if (!is_finite_f32(x)) return FLOAT2(F32_NAN);
   float r = fabs(x);
