@@ -1,8 +1,7 @@
 #include "cpu/cost.hpp"
 
-#include <cmath>
-
 #include "cpu/kernels/product.hpp"
+#include "cpu/platform/processor.hpp"
 #include "cpu/recurrence/division.hpp"
 
 namespace recurra::cpu {
@@ -18,16 +17,19 @@ std::int64_t lanes() { return product_kernels().lanes; }
 
 /// The time to read data of which this much is in use at once.
 double read_us(double bytes, double working_set) {
-  const double bytes_per_us = working_set < 512e3 ? 100e3 : working_set < 24e6 ? 60e3 : 20e3;
-  return bytes / bytes_per_us;
+  constexpr double kSharedCacheBytes = 24e6;
+  // Each cache serves the share that it holds, and the rest comes from further away.
+  const auto beyond = [&](double cache) { return working_set > cache ? 1 - cache / working_set : 0; };
+  return bytes * (1 / 95e3 + beyond(as_double(private_cache_bytes())) / 300e3 + beyond(kSharedCacheBytes) / 50e3);
 }
 
 double product_us(std::int64_t rows, std::int64_t depth, std::int64_t columns, Precision precision) {
-  constexpr double kVectorsPerCycle = 1.85;
+  constexpr double kVectorsPerCycle = 1.95;
   const double weights = as_double(depth) * as_double(round_up(columns, lanes()));
   const double bytes = weights * (precision == Precision::Fp16 ? 2 : 4);
   const double arithmetic = as_double(rows) * weights / as_double(lanes()) / kVectorsPerCycle / kCyclesPerUs;
-  return std::hypot(arithmetic, read_us(bytes, bytes));
+  const double reading = read_us(bytes, bytes);
+  return std::max(arithmetic, reading) + 0.1 * std::min(arithmetic, reading);
 }
 
 double cycles_per_element(const Term& term) {
@@ -96,7 +98,7 @@ double expression_us(const Expression& expression, std::int64_t elements) {
 }
 
 CellCost cell_cost(const Cell& cell, std::int64_t rows, std::int64_t chunk_steps, Precision precision) {
-  constexpr double kGateCycles = 10;
+  constexpr double kGateCycles = 16;
   constexpr double kStepLatencyUs = 0.06;
   const std::int64_t sums = std::ssize(cell.gates) * round_up(cell.hidden_size, lanes());
   double step_us = kStepLatencyUs + product_us(rows, cell.output_size(), sums, precision) +

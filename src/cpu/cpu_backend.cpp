@@ -59,7 +59,7 @@ std::vector<ConstantPtr> evaluate(const Graph& graph) {
   results.reserve(graph.outputs.size());
   for (const Value& output : graph.outputs) {
     const Tensor& tensor = graph.tensor(output);
-    auto memory = std::make_shared<AlignedBuffer>(tensor.bytes());
+    auto memory = std::make_shared<AlignedBuffer>(AlignedBuffer::populated(tensor.bytes()));
     program.bind(output.tensor, memory->data());
     results.push_back(std::make_shared<const Constant>(tensor.element, tensor.count, memory->data(), memory));
   }

@@ -1,6 +1,7 @@
 #include "cpu/platform/aligned_buffer.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -27,8 +28,18 @@ AlignedBuffer::AlignedBuffer(std::int64_t bytes) : size_(bytes) {
 #endif
 }
 
-AlignedBuffer AlignedBuffer::zeros(std::int64_t bytes) {
+AlignedBuffer AlignedBuffer::populated(std::int64_t bytes) {
   AlignedBuffer buffer(bytes);
+#ifdef MADV_POPULATE_WRITE
+  static const std::int64_t page = sysconf(_SC_PAGESIZE);
+  const auto skipped = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(buffer.data()) % page);
+  if (bytes >= 8 * page) madvise(buffer.data() + skipped, bytes - skipped, MADV_POPULATE_WRITE);
+#endif
+  return buffer;
+}
+
+AlignedBuffer AlignedBuffer::zeros(std::int64_t bytes) {
+  AlignedBuffer buffer = populated(bytes);
   std::memset(buffer.data(), 0, bytes);
   return buffer;
 }

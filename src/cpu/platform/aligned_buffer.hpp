@@ -14,6 +14,8 @@ class AlignedBuffer {
   AlignedBuffer() = default;
   /// Uninitialised. Fails if there is no room.
   explicit AlignedBuffer(std::int64_t bytes);
+  /// For memory that is about to be written in full: the system maps it in one go, not page by page.
+  static AlignedBuffer populated(std::int64_t bytes);
   static AlignedBuffer zeros(std::int64_t bytes);
 
   std::byte* data() const { return data_.get(); }

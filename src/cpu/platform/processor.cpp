@@ -80,6 +80,14 @@ int usable_cores() {
   return std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, allowed);
 }
 
+std::int64_t private_cache_bytes() {
+  static const std::int64_t bytes = [] {
+    std::int64_t kibibytes = 0;
+    return 1024 * (std::ifstream("/sys/devices/system/cpu/cpu0/cache/index2/size") >> kibibytes ? kibibytes : 512);
+  }();
+  return bytes;
+}
+
 std::int64_t memory_limit() {
   static const std::int64_t allowed = allowed_memory();
   return allowed;

@@ -9,6 +9,8 @@ namespace recurra::cpu {
 std::string processor_name();
 /// How many cores the calling thread's affinity and the process's control group allow.
 int usable_cores();
+/// The bytes of one core's second-level cache.
+std::int64_t private_cache_bytes();
 /// The bytes of memory that the machine and the process's control group allow.
 std::int64_t memory_limit();
 
