@@ -6,13 +6,14 @@ import statistics
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 
 @dataclass
 class Result:
     name: str
     device: str
-    precision: str
+    precision: Literal["fp32", "fp16"]
     problem: str = ""  # Equal problems have equal peers' times.
     microseconds: float | None = None
     error: float | None = None

@@ -5,6 +5,7 @@ import dataclasses
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -99,7 +100,7 @@ class Problem:
             self.weights[f"B{layer}"] = uniform(scale, shape.directions, 2 * rows)
             for state in shape.states:
                 self.feeds[f"{state}{layer}"] = uniform(0.5, shape.directions, shape.batch, shape.hidden)
-        self.attributes: dict[str, int | str] = {"direction": "bidirectional" if shape.directions == 2 else "forward"}
+        self.attributes: dict[str, Any] = {"direction": "bidirectional" if shape.directions == 2 else "forward"}
         if shape.cell == "gru":
             self.attributes["linear_before_reset"] = 1
         self.outputs = ["y", *(f"{name}_out" for name in list(self.feeds)[1:])]

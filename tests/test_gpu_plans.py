@@ -1,15 +1,11 @@
 """What a GPU's plans promise: images, few kernels for many lengths, recovery, and tuning that lasts."""
 
-import json
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 from support.compare import assert_all_close
 from support.configurations import case
 from support.onnx_models import make_model, node, uniform
+from support.processes import in_new_process
 from support.recurrent_models import RecurrentStack
 from support.shared_models import load_shared_model
 
@@ -29,13 +25,6 @@ def launches_with_images(model, feeds, device):
 def kernel_count():
     counters = recurra.gpu_counters()
     return counters["kernels_compiled"] + counters["kernels_loaded"]
-
-
-def in_new_process(function, *arguments):
-    """For what a process remembers. `function` is one of this file's, and its result is JSON."""
-    call = f"import json, {__name__}; print(json.dumps({__name__}.{function.__name__}(*{arguments!r})))"
-    program = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); {call}"
-    return json.loads(subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, check=True).stdout)
 
 
 @pytest.mark.parametrize("api", APIS)

@@ -1,10 +1,12 @@
 """Kinds of fault that users of other engines have met with recurrent layers."""
 
+import itertools
 import re
 
 import numpy as np
 import pytest
 from support.compare import assert_all_close, assert_close
+from support.configurations import on_devices
 from support.onnx_models import make_model, node, run_onnxruntime, uniform
 from support.recurrent_models import RecurrentStack
 
@@ -35,7 +37,7 @@ def test_padded_batch_gives_each_row_as_if_alone(device):
     assert_rows_match_running_alone(RecurrentStack(ragged=True), device, 64, lengths)
 
 
-@pytest.mark.parametrize("direction", ["reverse", "bidirectional"])
+@on_devices("direction", ["reverse", "bidirectional"], quick_on_gpu=["bidirectional"])
 def test_reverse_pass_starts_at_the_last_real_step(device, direction):
     stack = RecurrentStack("GRU", ragged=True, attributes={"direction": direction})
     assert_rows_match_running_alone(stack, device, 7, [3, 6, 1])
@@ -51,17 +53,17 @@ def test_lengths_follow_the_number_of_steps(device):
         assert_all_close(session.run(None, feeds), run_onnxruntime(stack.model(), feeds), 1e-5)
 
 
-@pytest.mark.parametrize("bias", [True, False])
-@pytest.mark.parametrize("form", [{}, {"linear_before_reset": 0}, {"linear_before_reset": 1}], ids=["absent", "0", "1"])
-def test_both_forms_of_gru(device, form, bias):
-    stack = RecurrentStack("GRU", bias=bias, attributes=form)
+@on_devices("form", list(itertools.product([None, 0, 1], [True, False])), quick_on_gpu=[(None, True), (1, False)])
+def test_both_forms_of_gru(device, form):
+    linear, bias = form
+    stack = RecurrentStack("GRU", bias=bias, attributes={} if linear is None else {"linear_before_reset": linear})
     session, feeds = recurra.InferenceSession(stack.model(), device=device), stack.feeds(4, 3)
     first = session.run(None, feeds)
     assert_all_close(first, stack.expected(feeds), 1e-5)
     assert_all_close(session.run(None, feeds), first, 0)
 
 
-@pytest.mark.parametrize("steps", [3, 5])
+@on_devices("steps", [3, 5], quick_on_gpu=[3])
 def test_batch_major_layout(device, steps):
     stack = RecurrentStack(attributes={"layout": 1, "direction": "bidirectional"})
     y, h, c = run_checked(stack, device, stack.feeds(steps, 3))
@@ -78,7 +80,7 @@ SETTINGS = {
 }
 
 
-@pytest.mark.parametrize("setting", SETTINGS)
+@on_devices("setting", SETTINGS, quick_on_gpu=["all"])
 def test_no_setting_is_ignored(device, setting):
     stack = RecurrentStack(**SETTINGS[setting])
     feeds = stack.feeds(4, 3)
@@ -121,7 +123,7 @@ def test_stacked_layers_with_state_packed_in_one_tensor(device):
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)
-@pytest.mark.parametrize("cell", ["LSTM", "GRU"])
+@on_devices("cell", ["LSTM", "GRU"], quick_on_gpu=["LSTM"])
 def test_saturated_gates_reach_their_limits(device, cell, precision):
     stack = RecurrentStack(cell, input=1, bias=False, initial_state=False)
     stack.weights["W0"][:] = np.sign(stack.weights["W0"])

@@ -4,25 +4,14 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from support.compare import assert_close, signal_to_noise
-from support.configurations import DEVICES, case
+from support.configurations import on_devices
 from support.shared_models import FLOAT_MODELS, QUANTISED_MODELS, load_shared_model, read_recording
 
 import recurra
 
 pytestmark = pytest.mark.usefixtures("shared_models")
 
-# A software driver compiles each kernel slowly, so the default run gives it the models that have few.
-FEW_KERNELS = ("silero_vad_v6", "dtln_1", "mnist_lstm_tflite")
 HALF_PRECISION_MODELS = ("silero_vad_v6", "dtln_1", "plc_nsnet2", "nnsplit_en", "thai2rom_encoder")
-
-
-def on_devices(names, quick_on_gpu=FEW_KERNELS):
-    cases = [
-        case(name, device, id=f"{name}-{device}", quick=device == "cpu" or name in quick_on_gpu)
-        for name in names
-        for device in DEVICES
-    ]
-    return pytest.mark.parametrize(("name", "device"), cases)
 
 
 def run_named(session, model):
@@ -42,13 +31,13 @@ def assert_near_single_precision(session, model):
         assert signal_to_noise(half, single[name]) >= 45, name
 
 
-@on_devices(FLOAT_MODELS)
+@on_devices("name", FLOAT_MODELS, quick_on_gpu=["silero_vad_v6", "dtln_1"])
 def test_float_model_matches_its_reference(name, device):
     model = load_shared_model(name)
     assert_matches_reference(recurra.InferenceSession(model.path, device=device), model)
 
 
-@on_devices(HALF_PRECISION_MODELS, quick_on_gpu=["dtln_1"])
+@on_devices("name", HALF_PRECISION_MODELS, quick_on_gpu=["dtln_1"])
 def test_half_precision_keeps_45_decibels(name, device):
     model = load_shared_model(name)
     assert_near_single_precision(recurra.InferenceSession(model.path, device=device, precision="fp16"), model)
@@ -62,7 +51,7 @@ def test_float_model_in_every_configuration(name, configuration):
     check(configuration.session(model.path), model)
 
 
-@on_devices(QUANTISED_MODELS)
+@on_devices("name", QUANTISED_MODELS)
 def test_quantised_model_matches_the_dequantised_model_in_float64(name, device):
     reference = pytest.importorskip("support.tflite_reference", reason="reads the file with LiteRT's schema")
     model = load_shared_model(name)
@@ -74,7 +63,7 @@ def test_quantised_model_matches_the_dequantised_model_in_float64(name, device):
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
-@on_devices(["silero_vad_v6", "silero_vad_ifless"], quick_on_gpu=[])
+@on_devices("name", ["silero_vad_v6", "silero_vad_ifless"])
 def test_silero_finds_the_speech(name, device, precision):
     model = load_shared_model(name)
     chunks = sliding_window_view(np.pad(read_recording("jfk.wav"), (64, 0)), 576)[::512]
@@ -83,7 +72,7 @@ def test_silero_finds_the_speech(name, device, precision):
     assert (speech.sum(), speech.size) == (233, 343)
 
 
-@on_devices(["gtcrn"])
+@on_devices("name", ["gtcrn"])
 def test_gtcrn_denoises_as_its_maker_does(name, device):
     model = load_shared_model(name)
     window = np.sqrt(np.hanning(513)[:512])
@@ -98,7 +87,7 @@ def test_gtcrn_denoises_as_its_maker_does(name, device):
     assert signal_to_noise(audio, read_recording("gtcrn_enh_stream.wav")) >= 55
 
 
-@on_devices(["mnist_lstm_tflite"])
+@on_devices("name", ["mnist_lstm_tflite"])
 def test_mnist_reads_all_ten_digits(name, device, shared_models):
     images = pytest.importorskip("PIL.Image")
     model = load_shared_model(name)
@@ -110,7 +99,17 @@ def test_mnist_reads_all_ten_digits(name, device, shared_models):
         assert session.run(None, dict.fromkeys(model.feeds, pixels))[0].argmax() == digit
 
 
-@on_devices(["dtln_2", "silero_vad_ifless", "dtln_1_tflite", "captcha_ocr_tflite"])
+@on_devices("name", ["dtln_2", "silero_vad_ifless", "dtln_1_tflite", "captcha_ocr_tflite"])
 def test_spelled_out_cells_become_recurrences(name, device):
     model = load_shared_model(name)
     assert "recurrence" in recurra.InferenceSession(model.path, device=device).explain(model.feeds)
+
+
+MOST_LAUNCHES = {"silero_vad_v6": 12, "dtln_1": 8, "gtcrn": 200}
+
+
+@on_devices("name", MOST_LAUNCHES, quick_on_gpu=["silero_vad_v6", "dtln_1"])
+def test_a_frame_takes_few_launches(name, device):
+    model = load_shared_model(name)
+    explanation = recurra.InferenceSession(model.path, device=device).explain(model.feeds)
+    assert int(explanation.partition(" launch")[0]) <= MOST_LAUNCHES[name], explanation

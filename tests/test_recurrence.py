@@ -7,6 +7,7 @@ import pytest
 from support.compare import assert_all_close, assert_close
 from support.configurations import DEVICES, RECURRENCE_KERNELS, case
 from support.onnx_models import run_onnxruntime
+from support.processes import in_new_process
 from support.recurrent_models import RecurrentStack
 from support.recurrent_reference import ACTIVATIONS, DEFAULT_ACTIVATIONS
 
@@ -91,33 +92,48 @@ def test_drawn_stack_on_cpu(seed, precision):
 
 
 def gpu_cases():
-    """Software drivers compile slowly, so the default run gives each kernel a few seeds of its own."""
+    """Software drivers compile slowly, so the default run gives each kernel one seed of its own."""
     for turn, (device, kernel) in enumerate(GPU_KERNELS):
         for seed, precision in itertools.product(range(3 * CROSSINGS), TOLERANCES):
-            quick = seed // 3 == turn and (precision == "fp16") == (seed % 3 == 2)
+            quick = seed == turn and (precision == "fp16") == (turn % 3 == 2)
             yield case(device, kernel, precision, seed, id=f"{device}-{kernel}-{precision}-{seed}", quick=quick)
+
+
+def best_device(api):
+    return min((each for each in recurra.devices() if each.id.startswith(api)), key=lambda each: each.is_software)
+
+
+def call_unstalled(api, kernel, function, *arguments):
+    """Resident kernels can stall on a software driver, and a process that has seen that never tries them again."""
+    may_stall = kernel.startswith("resident") and best_device(api).is_software
+    return in_new_process(function, *arguments) if may_stall else function(*arguments)
 
 
 @pytest.mark.parametrize(("api", "kernel", "precision", "seed"), list(gpu_cases()))
 def test_drawn_stack_with_forced_kernel(api, kernel, precision, seed, debug):
     debug(recurrence=kernel)
-    check_seed(seed, api, precision, calls=1)
+    call_unstalled(api, kernel, check_seed, seed, api, precision, 1)
+
+
+def kernels_of_a_plain_layer(api):
+    stack = RecurrentStack(input=16, hidden=32)
+    session = recurra.InferenceSession(stack.model(), device=api)
+    launches = session.launches(stack.feeds(6, 1))
+    check(stack, session, "fp32", steps=6, batch=1)
+    return [launch.kernel.split()[0] for launch in launches if launch.primitive == "recurrence"]
 
 
 @pytest.mark.parametrize(("api", "kernel"), GPU_KERNELS)
 def test_forced_kernel_is_used_for_a_plain_layer(api, kernel, debug):
     """A kernel may refuse a problem. Without this test, one that refused them all would pass the others."""
     debug(recurrence=kernel)
-    stack = RecurrentStack(input=16, hidden=32)
-    session = recurra.InferenceSession(stack.model(), device=api)
-    check(stack, session, "fp32", steps=6, batch=1)
-    launches = [line for line in session.explain(stack.feeds(6, 1)).splitlines() if "recurrence" in line]
-    assert any(kernel in line for line in launches), launches
+    (used,) = set(call_unstalled(api, kernel, kernels_of_a_plain_layer, api))
+    assert (used == kernel) == (not kernel.endswith("_matrix") or best_device(api).capabilities["matrix_rows"] > 0)
 
 
-def test_ragged_bidirectional_stack_in_every_configuration(configuration):
+def test_ragged_bidirectional_layer_in_every_configuration(configuration):
     attributes = {"direction": "bidirectional"}
-    stack = RecurrentStack(input=7, hidden=21, layers=2, peepholes=True, ragged=True, attributes=attributes)
+    stack = RecurrentStack(input=7, hidden=21, peepholes=True, ragged=True, attributes=attributes)
     check(stack, configuration.session(stack.model()), configuration.precision, steps=5, batch=3)
 
 

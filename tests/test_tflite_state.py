@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from support.compare import assert_all_close, assert_close
-from support.configurations import DEVICES, case
+from support.configurations import on_devices
 from support.onnx_models import uniform
 
 import recurra
@@ -15,15 +15,6 @@ from support.tflite_models import Fused, Graph, LiteRT, options, schema
 
 STEPS, BATCH, WIDTH, HIDDEN, PROJECTED = 4, 2, 3, 5, 4
 LSTM_FEATURES = ("coupled", "peepholes", "projection", "norm", "clips", "relu")
-
-
-def on_devices(name, values, quick_on_gpu):
-    cases = [
-        case(value, device, id=f"{device}-{value}", quick=device == "cpu" or value in quick_on_gpu)
-        for value in values
-        for device in DEVICES
-    ]
-    return pytest.mark.parametrize((name, "device"), cases)
 
 
 def assert_calls_match_litert(graph, device, calls=None):

@@ -32,6 +32,16 @@ def case(*values, id, quick):
     return pytest.param(*values, id=id, marks=[] if quick else [pytest.mark.slow])
 
 
+def on_devices(argument, values, quick_on_gpu=()):
+    """Crosses `values` with `device`. Software drivers compile slowly, so the default run gives them only a few."""
+    cases = [
+        case(value, device, id=f"{value}-{device}", quick=device == "cpu" or value in quick_on_gpu)
+        for value in values
+        for device in DEVICES
+    ]
+    return pytest.mark.parametrize((argument, "device"), cases)
+
+
 _ON_CPU = [Configuration("cpu", precision=precision) for precision in ("fp32", "fp16")]
 _ON_GPU = [
     Configuration(*settings)
