@@ -82,10 +82,16 @@ def assert_near(actual, expected):
 def check_model(name, device, frames):
     model = load_shared_model(name)
     stepped, scanned = open_streams(model, 3, device), open_streams(model, 3, device)
-    check_steps(stepped, separate_loops(model, 3), model, frames, assert_near)
-    scanned.set_state(stepped.get_state())
-    feeds = model.random_frame(np.random.default_rng(0), frames, 3)
-    check_scan(scanned, stepped, feeds, [frames, frames - 1, frames], assert_near)
+        rng = np.random.default_rng(0)
+    # On random input the decoder is chaotic: ONNX Runtime parts from itself by more than 1e-3 within 1,000 frames if
+    # its state changes by one rounding. So it starts afresh after the length of a long word, as it does in use.
+    length = min(frames, 25) if name == "thai2rom_decoder" else frames
+    for _ in range(frames // length):
+        stepped.reset()
+        check_steps(stepped, separate_loops(model, 3), model, length, assert_near, rng)
+        scanned.set_state(stepped.get_state())
+        feeds = model.random_frame(rng, length, 3)
+        check_scan(scanned, stepped, feeds, [length, length - 1, length], assert_near)
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,14 @@ def test_any_count_and_lengths(kind, sizes, debug):
     check_scan(streams, reference, model.random_frame(np.random.default_rng(4), 91, 11), lengths)
 
 
+def test_randomly_wired_state():
+    for seed in range(120):
+        model = models.randomly_wired(seed)
+        streams, reference = open_streams(model, 2), model.reference(2)
+        start_from_random_state(model, 2, streams, reference)
+        check_scan(streams, reference, model.random_frame(np.random.default_rng(seed), 21, 2), [21, 20])
+
+
 def check_short_scan(model, streams, tolerance=1e-4):
     reference, count = model.reference(len(streams)), len(streams)
     start_from_random_state(model, count, streams, reference)
@@ -125,6 +133,11 @@ def test_cells_and_caches_take_no_more_launches_for_more_frames(kind):
     model = kind()
     streams = open_streams(model, 1)
     assert 0 < count_launches(streams, model, 256) == count_launches(streams, model, 16)
+
+
+def test_state_that_circles_leaves_a_cell_whole():
+    model = models.cell_beside_fixed_state()
+    assert count_launches(open_streams(model, 1), model, 64, "recurrence") == 1
 
 
 def test_only_the_loop_of_an_unknown_cell_is_repeated():

@@ -174,6 +174,16 @@ def circling_state():
     return _model(nodes, (2,), {"a": (3,), "b": (3,), "twice": (4,)}, {})
 
 
+def cell_beside_fixed_state():
+    """A GRU, and a speaker's embedding that each frame hands on unchanged."""
+    nodes = [
+        node("Add", ["x", "speaker"], ["features"]),
+        _gru("g", "features", "h", ["y", "h_out"], 4),
+        node("Identity", ["speaker"], ["speaker_out"]),
+    ]
+    return _model(nodes, (1, 1, 3), {"h": (1, 1, 4), "speaker": (3,)}, _cell_weights("g", 3, 3, 4))
+
+
 def ring_buffer():
     """An int64 counter that says where each frame is stored."""
     nodes = [
@@ -222,6 +232,61 @@ def stateless():
     return _model([node("MatMul", ["x", "first"], ["y"])], (2, 3), {}, {"first": _dense(3, 4)})
 
 
+class _RandomWiring:
+    """Values are [1, 1, width]. Each state takes slices of any of them, so shifts, loops and copies arise by chance."""
+
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+        self.nodes, self.weights = [], {}
+        self.state = {f"s{index}": (1, 1, int(self.rng.integers(2, 9))) for index in range(self.rng.integers(1, 4))}
+        self.widths = {"x": 3} | {name: shape[2] for name, shape in self.state.items()}
+        self.fixed = {}  # State that starts with a cell's own output.
+
+    def add(self, operator, inputs, width, **attributes):
+        name = f"v{len(self.nodes)}"
+        self.nodes.append(node(operator, inputs, [name], **attributes))
+        self.widths[name] = width
+        return name
+
+    def constant(self, value):
+        self.weights[f"w{len(self.weights)}"] = np.asarray(value)
+        return f"w{len(self.weights) - 1}"
+
+    def cut(self, name, start, width):
+        return self.add("Slice", [name, self.constant([start]), self.constant([start + width]), "n2"], width)
+
+    def gather(self, width, pieces=()):
+        pieces = list(pieces)
+        while (left := width - sum(self.widths[piece] for piece in pieces)) > 0:
+            name = str(self.rng.choice(list(self.widths)))
+            size = int(self.rng.integers(1, min(left, self.widths[name]) + 1))
+            pieces.append(self.cut(name, self.rng.integers(self.widths[name] - size + 1), size))
+        return self.add("Concat", pieces, width, axis=2)
+
+    def add_cell(self, state):
+        name, hidden = f"g{len(self.nodes)}", int(self.rng.integers(1, self.widths[state] + 1))
+        self.weights |= _cell_weights(name, 3, 2, hidden)
+        self.nodes.append(_gru(name, self.gather(2), self.cut(state, 0, hidden), ["", name], hidden))
+        self.widths[name], self.fixed[state] = hidden, [name]
+
+    def model(self):
+        for choice in self.rng.integers(0, 3, self.rng.integers(1, 6)):
+            if choice == 0:
+                self.add_cell(str(self.rng.choice(list(self.state))))
+            else:
+                self.add("Tanh", [self.add("MatMul", [self.gather(3), self.constant(_dense(3, 4))], 4)], 4)
+        for state, (_, _, width) in self.state.items():
+            shift = int(self.rng.integers(1, width))
+            start = self.fixed.get(state, [self.cut(state, shift, width - shift)] if self.rng.random() < 0.6 else [])
+            self.nodes.append(node("Identity", [self.gather(width, start)], [f"{state}_out"]))
+        self.nodes.append(node("Identity", [self.gather(6)], ["y"]))
+        return _model(self.nodes, (1, 1, 3), self.state, self.weights)
+
+
+def randomly_wired(seed):
+    return _RandomWiring(seed).model()
+
+
 KINDS = (
     packed_stack,
     exposed_cell_state,
@@ -231,6 +296,7 @@ KINDS = (
     running_mean,
     feedback,
     circling_state,
+    cell_beside_fixed_state,
     ring_buffer,
     branch_on_state,
     stateless,

@@ -10,10 +10,12 @@
 namespace recurra::streams {
 namespace {
 
-// State that is larger, more finely cut, or kept for longer than these allow is taken as one block.
+// State that is larger, more finely cut, or kept for longer than these allow is taken as it stands: the next value
+// of its link is then the source of one box.
 constexpr std::int64_t kMostElements = std::int64_t{1} << 22;
 constexpr std::size_t kMostBoxes = 256;
 constexpr int kMostLanes = 4;
+constexpr int kMostAttempts = 8;
 constexpr std::int64_t kMostHistory = std::int64_t{1} << 22;
 
 struct Origin {
@@ -85,14 +87,17 @@ void assign_lanes(std::vector<Origins>& origins, const std::vector<int>& link_of
   }
 }
 
-/// Follows elements that are copied from state to where they entered it. False if one circles for ever.
-bool find_delays(std::vector<Origins>& origins, const std::vector<int>& link_of, std::int64_t elements) {
+/// A link whose elements cannot be followed, if there is one.
+using Obstacle = std::optional<std::size_t>;
+
+/// Follows elements that are copied from state to where they entered it, unless one circles for ever.
+Obstacle find_delays(std::vector<Origins>& origins, const std::vector<int>& link_of, std::int64_t elements) {
   std::vector<Origin*> chain;
   for (Origins& state : origins) {
     for (Origin& start : state) {
       Origin* end = &start;
       for (; link_of[end->tensor] >= 0; end = &origins[link_of[end->tensor]][end->index]) {
-        if (std::ssize(chain) == elements) return false;
+        if (std::ssize(chain) == elements) return &state - origins.data();
         chain.push_back(end);
       }
       end->delay = std::max(end->delay, 1);
@@ -102,18 +107,22 @@ bool find_delays(std::vector<Origins>& origins, const std::vector<int>& link_of,
       }
     }
   }
-  return true;
+  return std::nullopt;
 }
 
-/// Whether a few short histories of each source can hold any state.
-bool fits_in_histories(const Graph& frame, const std::vector<Origins>& origins) {
-  Origins all;
-  for (const Origins& state : origins) all.insert(all.end(), state.begin(), state.end());
+/// Any state must fit in a few short histories of each source.
+Obstacle check_histories(const Graph& frame, const std::vector<Origins>& origins) {
+  std::vector<std::pair<Origin, std::size_t>> all;
+  for (std::size_t link = 0; link < origins.size(); ++link) {
+    for (const Origin& origin : origins[link]) {
+      if (origin.lane >= kMostLanes || (origin.delay - 1) * frame.tensors[origin.tensor].count > kMostHistory)
+        return link;
+      all.emplace_back(origin, link);
+    }
+  }
   std::sort(all.begin(), all.end());
-  const auto is_costly = [&](const Origin& origin) {
-    return origin.lane >= kMostLanes || (origin.delay - 1) * frame.tensors[origin.tensor].count > kMostHistory;
-  };
-  return std::adjacent_find(all.begin(), all.end()) == all.end() && std::ranges::none_of(all, is_costly);
+  const auto repeated = std::ranges::adjacent_find(all, {}, &std::pair<Origin, std::size_t>::first);
+  return repeated == all.end() ? Obstacle() : std::next(repeated)->second;
 }
 
 /// The largest box that starts at element `first`, grown along the last axis first. Its elements leave `origins`.
@@ -147,25 +156,37 @@ Box take_box(Origins& origins, const View& state, std::int64_t first) {
   return box;
 }
 
+Obstacle cut_into_boxes(const Graph& frame, std::span<const StateLink> links, std::vector<Origins>& origins,
+                        std::vector<Box>& boxes) {
+  for (std::size_t link = 0; link < links.size(); ++link) {
+    for (std::int64_t first = 0; first < std::ssize(origins[link]); ++first) {
+      if (origins[link][first].tensor == kNoTensor) continue;
+      if (boxes.size() == kMostBoxes) return link;
+      boxes.push_back(take_box(origins[link], frame.inputs[links[link].input].view, first));
+      boxes.back().link = link;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<std::vector<Box>> find_boxes(const Graph& frame, std::span<const StateLink> links,
                                            const std::vector<int>& link_of) {
   std::int64_t elements = 0;
   for (const StateLink& link : links) elements += frame.inputs[link.input].count();
   if (elements > kMostElements) return std::nullopt;
-  std::vector<Origins> origins = trace_copies(frame, links);
-  assign_lanes(origins, link_of);
-  if (!find_delays(origins, link_of, elements) || !fits_in_histories(frame, origins)) return std::nullopt;
-
-  std::vector<Box> boxes;
-  for (std::size_t link = 0; link < links.size(); ++link) {
-    for (std::int64_t first = 0; first < std::ssize(origins[link]); ++first) {
-      if (origins[link][first].tensor == kNoTensor) continue;
-      if (boxes.size() == kMostBoxes) return std::nullopt;
-      boxes.push_back(take_box(origins[link], frame.inputs[links[link].input].view, first));
-      boxes.back().link = link;
-    }
+  std::vector<Origins> traced = trace_copies(frame, links);
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    std::vector<Origins> origins = traced;
+    std::vector<Box> boxes;
+    assign_lanes(origins, link_of);
+    Obstacle obstacle = find_delays(origins, link_of, elements);
+    if (!obstacle) obstacle = check_histories(frame, origins);
+    if (!obstacle) obstacle = cut_into_boxes(frame, links, origins, boxes);
+    if (!obstacle) return boxes;
+    const TensorId next = frame.outputs[links[*obstacle].output.value()].tensor;
+    for (std::int64_t index = 0; Origin & origin : traced[*obstacle]) origin = {next, 0, index++};
   }
-  return boxes;
+  return std::nullopt;
 }
 
 }  // namespace
