@@ -36,7 +36,7 @@ def test_files_are_framed_padded_and_trimmed(tmp_path, monkeypatch):
         soundfile.write(name, samples, 8000, "FLOAT")
     assert main(["stream", "m.onnx", *recordings, *FRAMING, "-o", "out.npz"]) == 0
     with np.load("out.npz") as saved:
-        assert len(saved["empty.wav/times"]) == len(recordings.pop("empty.wav"))
+        assert len(saved["empty.wav/times"]) == len(saved["empty.wav/frame"]) == len(recordings.pop("empty.wav"))
         for name, samples in recordings.items():
             frames = sliding_window_view(np.pad(samples, (2, -len(samples) % 4)), 6)[::4]
             assert_close(saved[f"{name}/frame"], frames[:, None], 0)

@@ -79,19 +79,26 @@ def assert_near(actual, expected):
             np.testing.assert_allclose(actual[name].astype(int), wanted.astype(int), rtol=0, atol=1, err_msg=name)
 
 
+def frame_source(model):
+    """With noise for the encoder's outputs the decoder is chaotic: if one rounding of its state changes, ONNX Runtime
+    parts from itself by more than 1e-3. So it gets what the encoder gives, and random tokens."""
+    if model.name != "thai2rom_decoder":
+        return model
+    word = load_shared_model("thai2rom_encoder").outputs["encoder_outputs"]
+
+    def random_frame(rng, *leading):
+        return model.random_frame(rng, *leading) | {"encoder_outputs": np.broadcast_to(word, leading + word.shape)}
+
+    return SimpleNamespace(random_frame=random_frame)
+
+
 def check_model(name, device, frames):
     model = load_shared_model(name)
     stepped, scanned = open_streams(model, 3, device), open_streams(model, 3, device)
-        rng = np.random.default_rng(0)
-    # On random input the decoder is chaotic: ONNX Runtime parts from itself by more than 1e-3 within 1,000 frames if
-    # its state changes by one rounding. So it starts afresh after the length of a long word, as it does in use.
-    length = min(frames, 25) if name == "thai2rom_decoder" else frames
-    for _ in range(frames // length):
-        stepped.reset()
-        check_steps(stepped, separate_loops(model, 3), model, length, assert_near, rng)
-        scanned.set_state(stepped.get_state())
-        feeds = model.random_frame(rng, length, 3)
-        check_scan(scanned, stepped, feeds, [length, length - 1, length], assert_near)
+    check_steps(stepped, separate_loops(model, 3), frame_source(model), frames, assert_near)
+    scanned.set_state(stepped.get_state())
+    feeds = frame_source(model).random_frame(np.random.default_rng(0), frames, 3)
+    check_scan(scanned, stepped, feeds, [frames, frames - 1, frames], assert_near)
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,9 @@ def frame_of(feeds, frame, rows=slice(None)):
     return {name: value[frame, rows] for name, value in feeds.items()}
 
 
-def check_steps(streams, reference, model, steps, compare=assert_same, rng=None):
+def check_steps(streams, reference, model, steps, compare=assert_same):
     """Random subsets advance, and now and then some streams are reset or take over the state of others."""
-    rng = rng or np.random.default_rng(1)
+    rng = np.random.default_rng(1)
     count = len(streams)
     for step in range(steps):
         ids = rng.permutation(count)[: rng.integers(1, count + 1)] if step % 3 else None

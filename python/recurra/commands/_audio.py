@@ -47,7 +47,7 @@ class Recording:
                 yield resampler.resample_chunk(block, is_last) if resampler else block
 
     def pieces(self, size: int) -> Iterator[NDArray[np.float32]]:
-        """`size` samples each. Only the last is shorter."""
+        """`size` samples each. Only the last is shorter, and it may be empty."""
         held, count = [], 0
         for block in self._blocks():
             held.append(block)
@@ -56,5 +56,4 @@ class Recording:
                 *whole, rest = np.split(np.concatenate(held), range(size, count + 1, size))
                 yield from whole
                 held, count = [rest], len(rest)
-        if count:
-            yield np.concatenate(held)
+        yield np.concatenate(held)

@@ -95,11 +95,12 @@ def _scan(
     }:
         ids = list(pieces)
         lengths = [-(-len(piece) // hop) for piece in pieces.values()]
-        samples = np.zeros((len(ids), frame - hop + max(lengths) * hop), waveform.dtype)
+        longest = max(*lengths, 1)
+        samples = np.zeros((len(ids), frame - hop + longest * hop), waveform.dtype)
         samples[:, : frame - hop] = context[ids]
         for row, piece in zip(samples, pieces.values()):
             row[frame - hop :][: len(piece)] = piece
-        context[ids] = samples[:, max(lengths) * hop :]
+        context[ids] = samples[:, longest * hop :]
         frames = sliding_window_view(samples, frame, axis=1)[:, ::hop].swapaxes(0, 1)
         outputs = streams.scan({waveform.name: frames.reshape(*frames.shape[:2], *shape)}, ids, lengths)
         for row, (stream, length) in enumerate(zip(ids, lengths)):
@@ -156,7 +157,7 @@ def execute(arguments: argparse.Namespace) -> None:
                 progress.update(frames)
 
     if arguments.output:
-        saved = {}
+        saved: Outputs = {}
         for name, result in zip(names, results):
             saved |= {f"{name}/{key}": array for key, array in result.arrays(arguments.hop / arguments.rate).items()}
         write_arrays(arguments.output, saved)

@@ -41,7 +41,7 @@ class Transaction {
 
 /// Moves the rows that have frames left to the front, and returns them.
 std::span<Row> unfinished(std::span<Row> rows) {
-  return {rows.begin(), std::ranges::partition(rows, [](const Row& row) { return row.frames_left() > 0; }).begin()};
+  return {rows.begin(), std::partition(rows.begin(), rows.end(), [](const Row& row) { return row.frames_left() > 0; })};
 }
 
 }  // namespace
