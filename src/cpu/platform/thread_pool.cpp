@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cfenv>
 #include <chrono>
 #include <exception>
 #include <new>
@@ -124,6 +125,8 @@ class alignas(kCacheLine) Helper {
   }
 
   [[noreturn]] void serve() {
+    std::fesetenv(FE_DFL_ENV);  // The thread that started this one may have been flushing denormals.
+
     for (;;) {
       const auto offered = [&] { return state_.load(std::memory_order_relaxed) == kOffered; };
       if (!spin_until(offered) && change(kIdle, kAsleep)) state_.wait(kAsleep);

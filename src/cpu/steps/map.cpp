@@ -62,7 +62,7 @@ WholeMap::WholeMap(const Expression& expression, std::span<const Value> values, 
   const std::int64_t least_rows = std::clamp<std::int64_t>(elementwise_.rows(), 1, 16);
   task_columns_ = std::clamp<std::int64_t>(elementwise_.columns(), 1, kTaskElements / least_rows);
   task_rows_ = kTaskElements / task_columns_;
-  task_us_ = expression_us(expression, kTaskElements);
+  task_us_ = expression_us(expression, std::min(task_rows_, elementwise_.rows()) * task_columns_);
 }
 
 WholeMap WholeMap::copy(const Value& from, const Value& to) {
@@ -73,7 +73,8 @@ void WholeMap::run(const Context& context, int threads) const {
   const std::int64_t rows = elementwise_.rows();
   const std::int64_t columns = elementwise_.columns();
   if (rows <= task_rows_ && columns <= task_columns_) {
-    return elementwise_.run(context, context.scratch(0), {0, rows}, {0, columns});
+    elementwise_.run(context, context.scratch(0), {0, rows}, {0, columns});
+    return context.spend(task_us_);
   }
   const std::int64_t column_tasks = ceil_div(columns, task_columns_);
   context.for_each(ceil_div(rows, task_rows_) * column_tasks, threads, [&](const Context& own, std::int64_t task) {
