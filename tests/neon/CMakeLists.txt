@@ -12,7 +12,6 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(GOOGLETEST_SOURCE /usr/src/googletest CACHE PATH "GoogleTest's source")
 set(BUILD_GMOCK OFF)
-set(CMAKE_WARN_DEPRECATED OFF CACHE BOOL "")
 add_subdirectory(${GOOGLETEST_SOURCE} googletest EXCLUDE_FROM_ALL)
 find_path(LIBRARY_HEADERS hwy/highway.h REQUIRED)
 
