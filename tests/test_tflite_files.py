@@ -7,7 +7,7 @@ from support.onnx_models import uniform
 
 import recurra
 
-pytest.importorskip("ai_edge_litert")
+pytest.importorskip("ai_edge_litert.interpreter")
 from support.tflite_models import SAME, Graph, LiteRT, options, quantization, schema
 from support.tflite_reference import DequantisedModel, assert_matches
 

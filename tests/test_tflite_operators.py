@@ -11,7 +11,7 @@ from support.configurations import DEVICES, case
 
 import recurra
 
-pytest.importorskip("ai_edge_litert")
+pytest.importorskip("ai_edge_litert.interpreter")
 from support.tflite_models import SAME, VALID, Fused, Graph, LiteRT, options
 
 RNG = np.random.default_rng(0)

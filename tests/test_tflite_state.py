@@ -10,7 +10,7 @@ from support.onnx_models import uniform
 
 import recurra
 
-pytest.importorskip("ai_edge_litert")
+pytest.importorskip("ai_edge_litert.interpreter")
 from support.tflite_models import Fused, Graph, LiteRT, options, schema
 
 STEPS, BATCH, WIDTH, HIDDEN, PROJECTED = 4, 2, 3, 5, 4

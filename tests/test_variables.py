@@ -8,7 +8,7 @@ from support.compare import assert_all_close
 
 import recurra
 
-pytest.importorskip("ai_edge_litert")
+pytest.importorskip("ai_edge_litert.interpreter")
 from support.tflite_models import LiteRT
 from test_tflite_state import lstm_graph
 
