@@ -86,6 +86,11 @@ def test_a_constant_needs_no_feed_and_takes_none():
     assert_same(streams.get_state(), advanced_streams().get_state())
 
 
+def test_a_forgotten_input_is_not_taken_for_state():
+    with pytest.raises(recurra.Error, match=r'"token" is not fed.*Feed it'):
+        recurra.InferenceSession(models.lookup().data).streams(3).step({"x": STATE})
+
+
 def test_state_is_inferred_from_what_is_not_fed():
     model = models.convolution_cache()
     feeds = model.random_frame(np.random.default_rng(0), 2)

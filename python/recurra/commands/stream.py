@@ -32,7 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--frame", type=_options.positive, required=True, metavar="N", help="samples in a frame")
     parser.add_argument("--hop", type=_options.positive, metavar="N", help="new samples in a frame (default: all)")
     parser.add_argument("--channel", type=int, metavar="N", help="which of several channels, counting from 0")
-    _options.add_list(parser, "--state", metavar="OUT=IN", help="the input that an output feeds")
+    _options.add_list(
+        parser, "--state", action="extend", nargs="+", metavar="OUT=IN", help="the input that an output feeds"
+    )
     parser.add_argument("-o", "--output", type=Path, metavar="OUT.npz", help="save FILE/OUTPUT and FILE/times")
 
 

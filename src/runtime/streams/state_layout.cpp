@@ -117,7 +117,15 @@ StateLayout StateRules::likely_layout() const {
 StateLayout StateRules::layout_for(Arguments fed) const {
   std::vector<std::size_t> inputs;
   for (std::size_t slot = 0; slot < outputs_.size(); ++slot) {
-    if (may_be_state(slot) && (is_declared_ || !fed[slot].present)) inputs.push_back(slot);
+    if (!may_be_state(slot) || (!is_declared_ && fed[slot].present)) continue;
+    const TensorInfo& input = engine_.signature.slots()[slot].info;
+    if (std::ranges::count(engine_.model->outputs, input.type, &TensorInfo::type) == 0) {
+      fail(
+          "input {:?} is not fed, so it is state, but none of the candidates {} has its type, {}. Feed it, or fix it "
+          "with constants",
+          input.name, quoted_names(engine_.model->outputs), type_name(input.type));
+    }
+    inputs.push_back(slot);
   }
   return layout_with(inputs, fed);
 }
