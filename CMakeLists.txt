@@ -19,6 +19,10 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
+# At -O3, GCC 12 sees overlapping copies inside its own std::string.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options($<$<CONFIG:Release>:-Wno-restrict>)
+endif()
 if(RECURRA_SANITIZE)
   add_compile_options(-fsanitize=${RECURRA_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${RECURRA_SANITIZE})
