@@ -155,6 +155,14 @@ def test_a_trip_count_may_be_an_input():
     check(model, *({"x": np.float32([1, 2]), "count": np.array(count)} for count in (3, 0, -1, 50, 3)))
 
 
+def test_a_body_may_take_the_trip_as_a_vector():
+    steps = [node("Identity", ["going"], ["next"]), node("Gather", ["x", "trip"], ["item"])]
+    inputs = [declare("trip", np.int64, [1]), declare("going", bool, [1])]
+    body = make_graph(steps, inputs, [declare("next", bool, [1]), "item"])
+    model = make_model([node("Loop", ["count", "yes"], ["y"], body=body)], ["x"], ["y"], {"count": [2], "yes": [True]})
+    check(model, *vectors([4, 5, 6]))
+
+
 def test_trips_have_a_limit():
     model = make_model([counted_loop([node("Identity", ["value"], ["y"])], "y")], ["x"], ["y_last"], {"count": 2**62})
     with pytest.raises(recurra.Error, match="limit of 100000 trips"):

@@ -6,9 +6,12 @@ import pytest
 from onnx import numpy_helper
 from onnxruntime import quantization
 from support.compare import assert_close
+from support.configurations import DEVICES, case
 from support.onnx_models import make_model, node, run_onnxruntime, uniform
 
 import recurra
+
+ON_DEVICES = pytest.mark.parametrize("device", [case(each, id=each, quick=each == "cpu") for each in DEVICES])
 
 RNG = np.random.default_rng(0)
 FEEDS = {"x": uniform(RNG, 2, 3, 9)}
@@ -45,6 +48,7 @@ def dequantised_weights(model):
     return weights
 
 
+@ON_DEVICES
 @pytest.mark.parametrize(("weight_type", "per_channel"), [("QInt8", True), ("QUInt8", False)])
 def test_dynamic_quantisation_equals_the_dequantised_model(weight_type, per_channel, device, tmp_path):
     source, target = tmp_path / "float.onnx", tmp_path / "quantised.onnx"
@@ -77,6 +81,7 @@ class Calibration(quantization.CalibrationDataReader):
         return next(self.feeds, None)
 
 
+@ON_DEVICES
 @pytest.mark.parametrize("layout", ["QDQ", "QOperator"])
 def test_static_quantisation_is_within_one_step_of_onnx_runtime(layout, device, tmp_path):
     source, target = tmp_path / "float.onnx", tmp_path / "quantised.onnx"

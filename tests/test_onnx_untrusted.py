@@ -239,7 +239,7 @@ def test_one_error_lists_all_that_is_unsupported():
     branch = make_graph([node("RandomUniformLike", ["x"], ["noise"])], [], ["noise"])
     nodes = [
         node("Det", ["x"], ["a"]),
-        node("Mystery", ["a"], ["b"], domain="vendor"),
+        node("Mys\ntery", ["a"], ["b"], domain="vendor"),
         node("Pad", ["b", "pads"], ["c"], mode="mirror"),
         node("Relu", ["c"], ["d"], slope=2.0),
         node("Cast", ["d"], ["e"], to=TensorProto.BFLOAT16),
@@ -258,10 +258,18 @@ def test_one_error_lists_all_that_is_unsupported():
         "attribute to = bfloat16 of Cast",
         "operator Det",
         "operator RandomUniformLike",
-        "operator vendor.Mystery",
+        "operator vendor.Mys?tery",
         "type complex64 (a stored tensor)",
         'type string (input "words")',
     ]
+
+
+def test_free_text_that_is_not_utf8_stops_nothing():
+    model = adder()
+    model.producer_name = "caf?"
+    model.metadata_props.add(key="note", value="caf?")
+    metadata = load(model.SerializeToString().replace(b"caf?", b"caf\xe9")).get_modelmeta()
+    assert metadata.producer_name[:3] == metadata.custom_metadata_map["note"][:3] == "caf"
 
 
 def test_a_future_opset_is_refused():

@@ -9,7 +9,7 @@ namespace recurra {
 class Refusals {
  public:
   /// `what` reads as an item of a list: "operator Det", "type string (tensor 'words')". Repeats are dropped.
-  void add(std::string what) { items_.insert(std::move(what)); }
+  void add(std::string what);
   void throw_if_any() const;
 
  private:

@@ -47,6 +47,7 @@ struct Step {
 struct Block {
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
+  std::vector<TensorInfo> declared_inputs;
   std::vector<TensorInfo> declared_outputs;
   std::vector<Step> steps;
   std::vector<Slot> outer_reads;  ///< What it reads and no step of its own writes.

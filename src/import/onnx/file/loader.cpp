@@ -100,6 +100,7 @@ class Loader {
       if (scope.slots.contains(name) && program_.literals[scope.find(name)].data) continue;
       block.inputs.push_back(new_slot());
       scope.define(name, block.inputs.back());
+      block.declared_inputs.push_back(read_declaration(input));
     }
     load_nodes(list_of(recurra_wire_Graph_nodes, graph), scope, depth, block);
     for (const recurra_wire_Declaration* output : list_of(recurra_wire_Graph_outputs, graph)) {

@@ -16,8 +16,8 @@ constexpr std::size_t kSmallestAliasedBytes = 128;
 template <class Wanted, class Stored>
 ConstantPtr from_list(DataType type, std::span<const Stored> values, std::int64_t count) {
   if (std::ssize(values) != count) fail("its shape needs {} values, but it holds {}", count, values.size());
-  const std::vector<Wanted> narrowed(values.begin(), values.end());
-  return Constant::from(type, narrowed.data(), count);
+  const auto narrowed = std::make_shared<const std::vector<Wanted>>(values.begin(), values.end());
+  return Constant::from(type, narrowed->data(), count, narrowed);
 }
 
 ConstantPtr read_typed(const recurra_wire_Tensor* tensor, DataType type, std::int64_t count) {

@@ -36,6 +36,11 @@ Value lower_thresholded_relu(Call& call) {
   return activate(call.builder, call.input(0), {ActivationKind::ThresholdedRelu, call.number("alpha", 1)});
 }
 
+template <ActivationKind kKind>
+Value lower_with_alpha_and_beta(Call& call) {
+  return activate(call.builder, call.input(0), {kKind, call.number("alpha", 1), call.number("beta", 0)});
+}
+
 Value lower_mish(Call& call) {
   return multiply(call.builder, call.input(0),
                   call.builder.apply(ScalarOp::Tanh, apply_to_one<ScalarOp::Softplus>(call)));
@@ -65,6 +70,7 @@ Items lower_dropout(Call& call) {
 }
 
 constexpr Operator kOperators[] = {
+    {"Affine", {1}, "alpha beta", lower_with_alpha_and_beta<ActivationKind::Affine>},
     {"Celu", {1}, "alpha", lower_celu},
     {"Dropout", {1, 3, 2}, "ratio=unused seed=unused is_test=1", lower_dropout},
     {"Elu", {1}, "alpha", lower_elu},
@@ -76,6 +82,7 @@ constexpr Operator kOperators[] = {
     {"Mish", {1}, "", lower_mish},
     {"PRelu", {2}, "", lower_prelu},
     {"Relu", {1}, "", lower_relu},
+    {"ScaledTanh", {1}, "alpha beta", lower_with_alpha_and_beta<ActivationKind::ScaledTanh>},
     {"Selu", {1}, "alpha gamma", lower_selu},
     {"Shrink", {1}, "bias lambd", lower_shrink},
     {"Sigmoid", {1}, "", apply_to_one<ScalarOp::Sigmoid>},

@@ -44,6 +44,13 @@ Value no_trips(Builder& builder, const TensorInfo& declared) {
   return filled(builder, declared.type, shape, 0);
 }
 
+// The trip's number and the condition are scalars, unless the body declares them as vectors of one.
+Dims scalar_or_vector(const Block& body, std::size_t input) {
+  if (input >= body.declared_inputs.size()) fail("expected at least 2 inputs of the body, got {}", input);
+  const std::optional<std::vector<Dimension>>& shape = body.declared_inputs[input].shape;
+  return shape && !shape->empty() ? Dims{1} : Dims();
+}
+
 // The body takes the trip's number, the condition and the state. It gives the condition, the state and what is
 // gathered.
 Items lower_loop(Call& call) {
@@ -52,17 +59,17 @@ Items lower_loop(Call& call) {
   const Items initial = items_between(call, 2, call.input_count());
   expect_outputs(body, std::max<std::size_t>(initial.size(), call.output_count()) + 1);
   const auto most_trips = call.item(0).empty() ? std::nullopt : std::optional(call.read_integer(0));
-  const Value& first_condition = call.optional_input(1);
-  const Value running = filled(builder, DataType::Bool, first_condition ? first_condition.shape() : Dims(), 1);
+  const Dims trip_shape = scalar_or_vector(body, 0);
+  const Value running = filled(builder, DataType::Bool, scalar_or_vector(body, 1), 1);
 
   std::vector<Items> trips;
   const auto state_after = [&](std::int64_t count) {
     return count == 0 ? initial
                       : Items(trips[count - 1].begin() + 1, trips[count - 1].begin() + 1 + std::ssize(initial));
   };
-  const std::int64_t count = unroll_loop(builder, most_trips, first_condition, [&](std::int64_t trip) {
+  const std::int64_t count = unroll_loop(builder, most_trips, call.optional_input(1), [&](std::int64_t trip) {
     Items inputs = state_after(trip);
-    inputs.insert(inputs.begin(), {builder.scalar(DataType::Int64, static_cast<double>(trip)), running});
+    inputs.insert(inputs.begin(), {filled(builder, DataType::Int64, trip_shape, static_cast<double>(trip)), running});
     return trips.emplace_back(call.run(body, std::move(inputs)))[0].as_tensor();
   });
 

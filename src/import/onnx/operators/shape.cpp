@@ -184,6 +184,7 @@ constexpr Operator kOperators[] = {
     {"CenterCropPad", {2}, "axes", lower_center_crop_pad},
     {"Concat", {1, kAny}, "axis", lower_concat},
     {"DepthToSpace", {1}, "blocksize mode=DCR|CRD", lower_block_move<depth_to_space>},
+    {"DynamicSlice", {3, 4}, "", lower_slice},
     {"Expand", {2}, "", lower_expand},
     {"Flatten", {1}, "axis", lower_flatten},
     {"Pad", {1, 4}, "mode=constant|reflect|edge|wrap pads value", lower_pad},
