@@ -19,9 +19,9 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
-# At -O3, GCC 12 sees overlapping copies inside its own std::string.
+# At -O3, GCC 12 sees impossible copies inside its own std::string.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options($<$<CONFIG:Release>:-Wno-restrict>)
+  add_compile_options($<$<CONFIG:Release>:-Wno-stringop-overflow>)
 endif()
 if(RECURRA_SANITIZE)
   add_compile_options(-fsanitize=${RECURRA_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
