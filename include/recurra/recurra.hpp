@@ -9,8 +9,8 @@
 #include "recurra/model.hpp"
 #include "recurra/reports.hpp"
 #include "recurra/session.hpp"
-#include "recurra/tuning.hpp"
 #include "recurra/streams.hpp"
+#include "recurra/tuning.hpp"
 #include "recurra/types.hpp"
 
 namespace recurra {

@@ -60,7 +60,8 @@ struct Context {
   /// Counts work of about this duration. Throws, in long runs, if the caller has been asked to stop.
   void spend(double microseconds) const {
     constexpr double kPollInterval = 20'000;
-    if (thread == 0 ? (run.unpolled_us += microseconds) > kPollInterval : run.abandoned.load()) poll();
+    if (thread == 0) run.unpolled_us += microseconds;
+    if (thread == 0 ? run.unpolled_us > kPollInterval : run.abandoned.load()) poll();
   }
 
   /// Calls function(context, task) for every task, on up to `threads` threads. A task may itself use

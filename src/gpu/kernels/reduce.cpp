@@ -71,7 +71,8 @@ double estimate_us(const Problem& problem, const Geometry& geometry, double traf
   const std::int64_t launched = round_up(problem.items() * lanes, threads) * parts;
   const double waves = std::max(1.0, static_cast<double>(launched) / static_cast<double>(resident_threads(device)));
   const std::int64_t turns = ceil_div(problem.steps(), lanes * parts);
-  const auto waits = static_cast<double>(turns / 4 + turns % 4);
+  const std::int64_t rounds = turns / 4 + turns % 4;
+  const auto waits = static_cast<double>(rounds);
   const double latency = waves * (waits * kLoadLatencyUs + (1 + std::log2(lanes)) * kTreeLevelUs);
   // Neighbouring threads should cover 128 bytes together. Caches make up for some of a shortfall.
   const int together = problem.terms_are_neighbours ? lanes * problem.step_width : threads / lanes * problem.item_width;

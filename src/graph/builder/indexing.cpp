@@ -92,7 +92,7 @@ Value replace_box(Recorder& recorder, const Value& data, const View& written, co
   if (box.count() != written.count()) return {};
   const std::optional<View> source = rebase(box, written, updates.view);
   if (!source) return {};
-  const Value piece{updates.tensor, data.type, *source};
+  Value piece{updates.tensor, data.type, *source};
   if (box.shape == layout.shape) return piece;
   Assembly assembly(recorder, data.type, layout);
   assembly.place(piece, start);

@@ -117,8 +117,7 @@ std::optional<Clamp> clamp_of(const Links& links, const Value& value) {
     const auto inner =
         outer ? with_number(links, outer->value, max_first ? ScalarOp::Max : ScalarOp::Min) : std::nullopt;
     if (!outer || !inner) continue;
-    const Clamp clamp{inner->value, max_first ? inner->number : outer->number,
-                      max_first ? outer->number : inner->number};
+    Clamp clamp{inner->value, max_first ? inner->number : outer->number, max_first ? outer->number : inner->number};
     if (clamp.low < clamp.high) return clamp;
   }
   return std::nullopt;
