@@ -4,12 +4,12 @@ import importlib
 import multiprocessing
 import re
 import statistics
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from .engines import PEERS, Arrays, open_recurra
+from .timing import clock
 
 PROCESSES = 3
 
@@ -17,9 +17,9 @@ PROCESSES = 3
 def _start(engine: str, path: Path, feeds: Arrays, threads: int, options: dict[str, Any]) -> tuple[float, float]:
     peer = PEERS.get(engine)
     importlib.import_module(peer.module if peer else "recurra")
-    start = time.perf_counter()
+    start = clock()
     (peer.open if peer else open_recurra)(path, feeds, threads, **options)()
-    microseconds = 1e6 * (time.perf_counter() - start)
+    microseconds = 1e6 * (clock() - start)
     # getrusage() would count the parent's peak too.
     (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return microseconds, int(kibibytes) / 1024

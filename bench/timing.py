@@ -1,5 +1,6 @@
 """Wall-clock timing, by the same rule as cudnn_rnn.cpp."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -8,14 +9,17 @@ GPU_SECONDS = 0.06
 CPU_SECONDS = 0.5
 FEWEST_CALLS = 3
 
+# On a busy machine, one thread's time is steadier when it leaves out the waits for a core.
+clock = time.process_time if os.environ.get("RECURRA_BENCH_CPU_TIME") else time.perf_counter
+
 
 def _sample(call: Callable[[], object], seconds: float, fewest: int) -> list[float]:
     times: list[float] = []
-    end = time.perf_counter() + seconds
-    while len(times) < fewest or time.perf_counter() < end:
-        start = time.perf_counter()
+    end = clock() + seconds
+    while len(times) < fewest or clock() < end:
+        start = clock()
         call()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return times
 
 
