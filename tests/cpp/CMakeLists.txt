@@ -1,4 +1,6 @@
 find_package(GTest REQUIRED)
+# conda-forge builds GoogleTest on a newer C++ runtime than the compiler may have. Tests load that one when they run.
+add_link_options($<$<PLATFORM_ID:Linux>:LINKER:--allow-shlib-undefined>)
 
 # Tests reach past the public interface, so they link the components rather than the shared library.
 add_library(recurra_internals STATIC)
