@@ -39,8 +39,9 @@ __attribute__((intel_reqd_sub_group_size({0})))
 #elif {0}
 uint exchange(uint v) {{ asm volatile("shfl.sync.bfly.b32 %0, %0, 1, 31, -1;" : "+r"(v)); return v; }}
 #endif
+typedef struct {{ uint words[64]; }} FirstWords;
 kernel __attribute__((reqd_work_group_size(32, 1, 1)))
-void run(global const uint* x, ulong x_offset, global uint* y, ulong y_offset, constant uint* words) {{
+void run(global const uint* x, ulong x_offset, global uint* y, ulong y_offset, constant uint* words, FirstWords first) {{
   x += x_offset / 4; y += y_offset / 4; uint i = get_global_id(0); uint argument = words[0]; {1} }})";
 
 constexpr const char* kGlslToImage = R"(#version 450
@@ -56,11 +57,11 @@ layout(binding = 2) buffer Y { vec4 y[]; };
 void main() { uint i = gl_GlobalInvocationID.x; y[i] = 2 * texelFetch(x, ivec2(i % 16, i / 16), 0); })";
 
 constexpr const char* kOpenClToImage = R"(
-kernel void run(global const float4* x, ulong offset, write_only image2d_t y, constant uint* words) {
+kernel void run(global const float4* x, ulong offset, write_only image2d_t y, constant uint* words, FirstWords first) {
   int i = get_global_id(0); write_imagef(y, (int2)(i % 16, i / 16), x[i]); })";
 
 constexpr const char* kOpenClFromImage = R"(
-kernel void run(read_only image2d_t x, global float4* y, ulong offset, constant uint* words) {
+kernel void run(read_only image2d_t x, global float4* y, ulong offset, constant uint* words, FirstWords first) {
   int i = get_global_id(0); y[i] = 2 * read_imagef(x, (int2)(i % 16, i / 16)); })";
 
 BufferRange whole(const std::shared_ptr<Buffer>& buffer) { return {buffer.get(), 0, buffer->bytes()}; }

@@ -84,10 +84,10 @@ std::string declare_opencl(const Signature& signature) {
     context += "local float* shuffle_slots, ";
     passed += "shuffle_slots, ";
   }
-  code += text("#define CONTEXT {}constant uint* argument_words,\n#define PASS {}argument_words,\n", context, passed);
+  code += text("#define CONTEXT {}ARGUMENTS_CONTEXT,\n#define PASS {}argument_words, first_words,\n", context, passed);
   return code + text(
                     "#define KERNEL kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) SUBGROUP_ATTRIBUTE "
-                    "void run({}constant uint* argument_words) {{{}\n",
+                    "void run({}ARGUMENTS_PARAMETERS) {{ const uint* first_words = first_arguments.words;{}\n",
                     parameters, locals);
 }
 

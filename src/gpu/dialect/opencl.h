@@ -26,7 +26,13 @@
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define group_memory_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-#define ARGUMENT(k) argument_words[k]
+// The first arguments come by value too. NVIDIA then reads them for free, where a pointer's loads queue behind polls.
+typedef struct {
+  uint words[64];
+} FirstArguments;
+#define ARGUMENTS_PARAMETERS constant uint *argument_words, FirstArguments first_arguments
+#define ARGUMENTS_CONTEXT constant uint *argument_words, const uint *first_words
+#define ARGUMENT(k) ((k) < 64 ? first_words[(k) % 64] : argument_words[k])
 #define shared_word(array, i) ((local uint*)array)[i]
 #define write_half(name, i, value) vstore_half_rte(value, i, (global half*)name##_words)
 #define compare_and_swap(word, expected, desired) atomic_cmpxchg(&(word), expected, desired)

@@ -72,6 +72,7 @@ void add_product_kernel(Launch& launch, const Product& product, const Tiling& ti
   auto& constants = launch.constants;
   if (tiling.kernel == ProductKernel::Matrix) {
     launch.uses_matrices = true;
+    launch.arguments.emplace_back("opaque_zero", 0);
     launch.reports_failures = true;
     constants.insert(constants.end(), {{"PLANES", planes_of(product)},
                                        {"STAGE_DEPTH", tiling.stage_depth},

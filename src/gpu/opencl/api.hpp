@@ -11,6 +11,9 @@
 
 namespace recurra::gpu::opencl {
 
+/// How many argument words a kernel takes by value too, as its last parameter. dialect/opencl.h says why.
+constexpr int kFirstArgumentWords = 64;
+
 #define RECURRA_OPENCL_FUNCTIONS(X) \
   X(clBuildProgram)                 \
   X(clCreateBuffer)                 \

@@ -1,5 +1,7 @@
 #include "gpu/opencl/steps.hpp"
 
+#include <algorithm>
+
 #include <array>
 #include <memory>
 
@@ -36,6 +38,9 @@ BoundKernel bind(const Context& context, const Program& program, const Dispatch&
     }
   }
   append(bound.arguments.get());
+  std::array<std::uint32_t, kFirstArgumentWords> first_words = {};
+  std::copy_n(words.begin(), std::min(words.size(), first_words.size()), first_words.begin());
+  append(first_words);
   return bound;
 }
 

@@ -103,7 +103,7 @@ class SequenceRunner {
   }
 
   void add_exchange(Launch& launch, std::int64_t rows, std::int64_t steps) {
-    const std::int64_t slots = group_.layers > 1 ? steps * group_.phases() : 2;
+    const std::int64_t slots = group_.layers > 1 ? steps * group_.phases() + 1 : 2;
     const Value exchange =
         workspace_.scratch("exchange", DataType::Int32, {std::ssize(group_.cells), slots, rows, 4 * exchange_stride()});
     workspace_.schedule.fill(exchange, 0);
@@ -112,7 +112,7 @@ class SequenceRunner {
     const std::int64_t limit = device_.is_software ? kSoftwareLoopRounds / 4 : kPollLimit;
     launch.arguments.insert(
         launch.arguments.end(),
-        {{"exchange_slots", slots}, {"poll_limit", workspace_.target.options.debug.integer("poll_limit", limit)}});
+        {{"exchange_slots", slots}, {"poll_limit", std::max<std::int64_t>(1, workspace_.target.options.debug.integer("poll_limit", limit))}});
     launch.files.emplace_back("gpu/recurrence/kernels/exchange.h");
     launch.reports_failures = true;
   }
@@ -137,6 +137,7 @@ class SequenceRunner {
 
     if (layout_.kernel == SequenceKernel::Matrices) {
       launch.uses_matrices = launch.uses_shuffles = launch.reports_failures = true;
+      launch.arguments.emplace_back("opaque_zero", 0);
       constants.insert(constants.end(), {{"PLANES", layout_.planes},
                                          {"SPLIT", layout_.slices},
                                          {"BLOCKS", layout_.blocks},
@@ -159,6 +160,7 @@ class SequenceRunner {
     constants.insert(constants.end(), {{"TURNS", layout_.turns},
                                        {"EXCHANGES", layout_.exchanges},
                                        {"PUBLISHES", layout_.waits},
+{"SENDS_OPENING_H", layout_.exchanges && layout_.turns > 1},
                                        {"PASSED_UNITS", passed_units(layout_, group_, device_)},
                                        {"PASSED_VECTORS", passed_vectors(layout_, group_, device_)}});
     launch.shared.insert(launch.shared.end(),

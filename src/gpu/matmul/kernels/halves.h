@@ -7,7 +7,8 @@
 // A kernel that meets a larger value reports it, and the call runs again without matrix units.
 #define LARGEST_HALF_OPERAND 32000.0f
 
-FUNCTION uint low_halves(float2 pair, uint high) { return pack_half2((pair - unpack_half2(high)) * LOW_SCALE); }
+// A compiler that sees a pair unpacked from its own packing takes the rounding to be exact, and the rest to be zero.
+#define low_halves(pair, high) pack_half2(((pair) - unpack_half2((high) ^ opaque_zero)) * LOW_SCALE)
 
 FUNCTION float largest_magnitude(float so_far, float4 values) {
   return max(max(so_far, max(fabs(values.x), fabs(values.y))), max(fabs(values.z), fabs(values.w)));

@@ -25,25 +25,23 @@ FUNCTION uint stale_bits(uint4 words, uint tag) {
   return (words.x ^ tag) | (words.y ^ tag) | (words.z ^ tag) | (words.w ^ tag);
 }
 
-// Counts a failed poll, and says whether to poll again. A thread that has given up once never waits again, and
-// neither do the others once they see its report. `polls` starts at zero and is cleared by WAIT_UNTIL.
-#define GAVE_UP 0xFFFFFFFFu
-FUNCTION uint count_poll(CONTEXT uint polls) {
-  if (polls == GAVE_UP) return GAVE_UP;
-  if (polls % 256u == 255u && failure_reported()) return GAVE_UP;
-  if (polls < poll_limit) return polls + 1u;
-  report_failure(FAILURE_STALL, 0, 0u);
-  return GAVE_UP;
-}
-
-// Runs `request` again until `check`, which ors stale_bits into `stale`, finds nothing stale.
-#define WAIT_UNTIL(check, request)         \
-  for (;;) {                               \
-    uint stale = 0u;                       \
-    check;                                 \
-    if ((stale & 1u) == 0u) break;         \
-    polls = count_poll(PASS polls);        \
-    if (polls == GAVE_UP) break;           \
-    request;                               \
-  }                                        \
-  polls = polls == GAVE_UP ? GAVE_UP : 0u;
+// Runs `request` again until `check`, which ors stale_bits into `stale`, finds nothing stale. A thread that has given
+// up once sets `patience` to zero and never waits again, and the others follow when they see its report.
+#define WAIT_UNTIL(check, request)                                          \
+  {                                                                         \
+    uint stale = 0u;                                                        \
+    check;                                                                  \
+    if ((stale & 1u) != 0u) {                                               \
+      uint polls = 0u;                                                      \
+      do {                                                                  \
+        request;                                                            \
+        if (++polls % 256u == 0u && failure_reported()) patience = 0u;      \
+        stale = 0u;                                                         \
+        check;                                                              \
+      } while ((stale & 1u) != 0u && polls < patience);                     \
+      if ((stale & 1u) != 0u && patience != 0u) {                           \
+        report_failure(FAILURE_STALL, 0, 0u);                               \
+        patience = 0u;                                                      \
+      }                                                                     \
+    }                                                                       \
+  }

@@ -60,17 +60,17 @@ FUNCTION float add_dot(float sum, float4 a, float4 b) {
 #define MULTIPLY_LANE_HIDDEN(sums, rows, array, start, stride) \
   MULTIPLY_RUN(sums, rows, array, start, stride, INPUT_KEPT, HIDDEN_KEPT, INPUT_RUN, HIDDEN_RUN, z)
 
-// Adds up `sums` over LANES neighbouring threads, in all of them.
+// Adds up `sums` over LANES neighbouring threads, in all of them. A GRU's fourth sum is zero unless it `has_input`.
 #if LANES > 1
-#define ADD_LANES(sums)                                   \
+#define ADD_LANES(sums, has_input)                                   \
   UNROLL for (uint mask = 1u; mask < LANES; mask *= 2u) { \
     sums.x += shuffle_xor(sums.x, mask);                  \
     if (GATES > 1) {                                      \
       sums.y += shuffle_xor(sums.y, mask);                \
       sums.z += shuffle_xor(sums.z, mask);                \
-      sums.w += shuffle_xor(sums.w, mask);                \
     }                                                     \
+    if (GATES == 4 || (GATES == 3 && has_input)) sums.w += shuffle_xor(sums.w, mask); \
   }
 #else
-#define ADD_LANES(sums)
+#define ADD_LANES(sums, has_input)
 #endif

@@ -17,7 +17,7 @@
 #define MULTIPLY_HIDDEN()                                                                       \
   MULTIPLY_LANE_HIDDEN(sums, ROWS, hidden, slice, HIDDEN_LINE)                                  \
   UNROLL for (uint r = 0u; r < ROWS; ++r) {                                                     \
-    ADD_LANES(sums[r])                                                                          \
+    ADD_LANES(sums[r], HAS_INPUT_PRODUCT)                                                                          \
   }                                                                                             \
   if (local_id % LANES == 0u && local_id < WEIGHT_THREADS) {                                    \
     UNROLL for (uint r = 0u; r < ROWS; ++r) {                                                   \
