@@ -64,6 +64,12 @@
 #endif
 
 #define ARGUMENT(k) argument_words[(k) / 4][(k) % 4]
+// NVIDIA's compiler works a loop's addresses out again on every round, unless it cannot see where they came from.
+#if IS_NVIDIA && HAS_SUBGROUPS
+#define held(value) subgroupShuffleXor(uint(value), opaque_zero)
+#else
+#define held(value) uint(value)
+#endif
 #define shared_word(array, i) array[(i) >> 2][(i) & 3u]
 #define write_half(name, i, value) name##_halves[i] = float16_t(BEFORE_HALF(value))
 #define compare_and_swap(word, expected, desired) atomicCompSwap(word, expected, desired)

@@ -42,11 +42,11 @@ FUNCTION float4 ptx_multiply_add(float4 sums, uint4 weights, uint2 values) {
 }
 
 FUNCTION void ptx_store_sums(float4 sums, local float* columns, uint stride) {
-  local float* first = columns + matrix_lane % 4u * 8u * stride + matrix_lane / 4u;
+  local float* first = columns + matrix_lane % 4u * 2u * stride + matrix_lane / 4u;
   first[0] = sums.x;
-  first[4u * stride] = sums.y;
+  first[stride] = sums.y;
   first[8] = sums.z;
-  first[4u * stride + 8u] = sums.w;
+  first[stride + 8u] = sums.w;
 }
 
 #define matrix_clear(sums) sums = (float4)(0.0f)
@@ -56,4 +56,4 @@ FUNCTION void ptx_store_sums(float4 sums, local float* columns, uint stride) {
 #define matrix_load_values(values, array, i, stride) values = ptx_load_values(array + (i), stride)
 #define matrix_multiply_add(sums, weights, values) sums = ptx_multiply_add(sums, weights, values)
 #define matrix_add_scaled(sums, other, factor) sums += other * (factor)
-#define matrix_store_sums(sums, array, i, stride) ptx_store_sums(sums, (local float*)(array + (i)), stride)
+#define matrix_store_sums(sums, array, i, stride) ptx_store_sums(sums, (local float*)(array + (i)), (stride) * (uint)(sizeof(array[0]) / 4))

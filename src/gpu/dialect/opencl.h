@@ -33,6 +33,7 @@ typedef struct {
 #define ARGUMENTS_PARAMETERS constant uint *argument_words, FirstArguments first_arguments
 #define ARGUMENTS_CONTEXT constant uint *argument_words, const uint *first_words
 #define ARGUMENT(k) ((k) < 64 ? first_words[(k) % 64] : argument_words[k])
+#define held(value) ((uint)(value))
 #define shared_word(array, i) ((local uint*)array)[i]
 #define write_half(name, i, value) vstore_half_rte(value, i, (global half*)name##_words)
 #define compare_and_swap(word, expected, desired) atomic_cmpxchg(&(word), expected, desired)

@@ -54,6 +54,9 @@ std::vector<Tiling> product_tilings(const Product& product, const Target& target
 /// The shared memory that a tiling needs.
 std::vector<SharedArray> shared_arrays(const Product& product, const Tiling& tiling, const Capabilities& device);
 
+/// Weights for matrix units have whole tiles of columns, whatever the tiling.
+inline std::int64_t padded_columns(const Product& product) { return round_up(product.columns, 256); }
+
 /// A right operand that is known at plan time.
 struct WeightColumns {
   Digest key;

@@ -67,7 +67,7 @@ void pack_blocks(const Product& product, const WeightColumns& weights, std::int6
     to_halves(values, scale, high, low);
     for (std::int64_t run = 0; run < blocks * planes; ++run) {
       const std::uint16_t* from = (run % planes == 0 ? high : low).data() + run / planes * kBlockDepth;
-      const std::int64_t to = ((batch * blocks * planes + run) * product.columns + column) * kBlockDepth;
+      const std::int64_t to = ((batch * blocks * planes + run) * padded_columns(product) + column) * kBlockDepth;
       std::copy_n(from, kBlockDepth, halves_in(memory) + to);
     }
   });
@@ -84,7 +84,7 @@ void add_weights(Launch& launch, const Product& product, const Tiling& tiling, c
   const std::int64_t width = round_up(product.columns, 4);
   if (tiling.kernel == ProductKernel::Matrix) {
     const std::int64_t planes = product.operands == Operands::Half ? 1 : 2;
-    const std::int64_t words = product.batch * round_up(product.depth, kBlockDepth) * planes * product.columns / 2;
+    const std::int64_t words = product.batch * round_up(product.depth, kBlockDepth) * planes * padded_columns(product) / 2;
     const Value packed =
         schedule.weights(key(planes == 1 ? "blocks" : "split blocks"), DataType::Int32, {kHeaderWords + words},
                          [=](std::byte* memory) { pack_blocks(product, weights, planes, memory); });

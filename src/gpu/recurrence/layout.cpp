@@ -32,7 +32,7 @@ SharedVectors shared_vectors(const Layout& layout, const CellGroup& group, const
   if (layout.kernel == SequenceKernel::Workgroup) {
     return {rows * layout.lanes * layout.ahead * layout.input_run * slices, 2 * rows * layout.hidden_run * slices};
   }
-  const std::int64_t states = ceil_div(layout.turns * rows * layout.units, 2);
+  const std::int64_t states = layout.turns == 1 ? 0 : ceil_div(layout.turns * rows * layout.units, 2);
   if (layout.kernel == SequenceKernel::Lanes) {
     return {rows * layout.input_run * slices, rows * layout.hidden_run * slices,
             slices / layout.lanes * rows * layout.units, states};

@@ -18,6 +18,8 @@ constexpr std::array kMatrixRows = {1, 2, 4, 8, 16, 32};
 constexpr std::array kSubgroups = {4, 8, 16};
 constexpr std::array kWeightTiles = {1, 2, 3, 4, 6, 8};
 
+constexpr int kMostTurns = 16;
+
 // Addresses, counters and the gates' own values.
 constexpr int kBaseRegisters = 44;
 
@@ -152,6 +154,7 @@ class LayoutSearch {
     if (takes_turns && wanted > layout.rows && layout.rows < (layout.kernel == Matrices ? 8 : 2)) return false;
 
     layout.turns = takes_turns ? static_cast<int>(std::bit_ceil<std::uint64_t>(ceil_div(wanted, layout.rows))) : 1;
+    layout.turns = std::min(layout.turns, kMostTurns);
     while (shared_vectors(layout, group_, device_).bytes() > device_.shared_bytes) {
       if (layout.turns == 1) return false;
       layout.turns /= 2;

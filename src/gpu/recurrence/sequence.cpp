@@ -44,6 +44,11 @@ class SequenceRunner {
   // In vectors. Rows start on cache sectors.
   std::int64_t exchange_stride() const { return round_up(passed_vectors(layout_, group_, device_), 2); }
 
+  // Each workgroup has whole turns.
+  std::int64_t exchange_lines(std::int64_t rows) const {
+    return ceil_div(rows, layout_.group_rows) * layout_.turns * layout_.rows;
+  }
+
   std::int64_t most_steps() const {
     auto steps = static_cast<std::int64_t>(device_.watchdog_ms * 1000 / 20 / layout_.step_us);
     if (device_.is_software) {
@@ -51,7 +56,7 @@ class SequenceRunner {
       steps = std::min(steps, kSoftwareLoopRounds / (rounds * layout_.turns * group_.phases()));
     }
     if (group_.layers > 1) {
-      const std::int64_t rows = std::min(group_.batch, layout_.launch_rows);
+      const std::int64_t rows = exchange_lines(std::min(group_.batch, layout_.launch_rows));
       const std::int64_t step_bytes = 16 * exchange_stride() * rows * group_.layers * group_.phases();
       steps = std::min(steps,
                        std::min(std::max(kWavefrontBytes, 128 * step_bytes), workspace_.scratch_limit()) / step_bytes);
@@ -62,9 +67,10 @@ class SequenceRunner {
   void run_chunk(const Segment& segment, std::int64_t first, std::int64_t steps, const StateCarrier& states) {
     Launch launch = cell_launch(segment, layout_.projected, first + steps == group_.steps);
     launch.files.insert(launch.files.end(), {"gpu/matmul/kernels/quads.h", "gpu/recurrence/kernels/sequence.h"});
-    if (layout_.waits) add_exchange(launch, segment.batch(), steps);
+    if (layout_.waits) add_exchange(launch, exchange_lines(segment.batch()), steps);
     add_sequences(launch, segment, first, steps);
     add_states(launch, states.before(), states.after());
+    launch.loaders.push_back({"only_h", group_.cells.size() == 1 ? states.before()[0].h : Value{}, {1, 1}});
     launch.buffers.push_back({"weights", weights_});
     add_kernel(launch);
 
@@ -112,13 +118,15 @@ class SequenceRunner {
     const std::int64_t limit = device_.is_software ? kSoftwareLoopRounds / 4 : kPollLimit;
     launch.arguments.insert(
         launch.arguments.end(),
-        {{"exchange_slots", slots}, {"poll_limit", std::max<std::int64_t>(1, workspace_.target.options.debug.integer("poll_limit", limit))}});
+        {{"exchange_slots", slots}, {"exchange_lines", rows}, {"poll_limit", std::max<std::int64_t>(1, workspace_.target.options.debug.integer("poll_limit", limit))}});
     launch.files.emplace_back("gpu/recurrence/kernels/exchange.h");
     launch.reports_failures = true;
   }
 
   void add_kernel(Launch& launch) const {
     launch.threads = layout_.threads;
+    launch.uses_shuffles = device_.subgroup_size > 0;
+    launch.arguments.emplace_back("opaque_zero", 0);
     auto& constants = launch.constants;
     constants.insert(constants.end(), {{"LAYERS", group_.layers},
                                        {"DIRECTIONS", group_.directions},
@@ -136,8 +144,7 @@ class SequenceRunner {
     if (shared.inputs > 0) launch.shared.push_back({"inputs", "uint4", shared.inputs});
 
     if (layout_.kernel == SequenceKernel::Matrices) {
-      launch.uses_matrices = launch.uses_shuffles = launch.reports_failures = true;
-      launch.arguments.emplace_back("opaque_zero", 0);
+      launch.uses_matrices = launch.reports_failures = true;
       constants.insert(constants.end(), {{"PLANES", layout_.planes},
                                          {"SPLIT", layout_.slices},
                                          {"BLOCKS", layout_.blocks},
@@ -145,7 +152,6 @@ class SequenceRunner {
       launch.files.insert(launch.files.end(),
                           {"gpu/matmul/kernels/halves.h", "gpu/recurrence/kernels/resident_matrices.h"});
     } else {
-      launch.uses_shuffles = layout_.lanes > 1;
       constants.insert(
           constants.end(),
           {{"SLICES", layout_.slices}, {"LANES", layout_.lanes}, {"WEIGHT_THREADS", layout_.units * layout_.slices}});
@@ -160,11 +166,12 @@ class SequenceRunner {
     constants.insert(constants.end(), {{"TURNS", layout_.turns},
                                        {"EXCHANGES", layout_.exchanges},
                                        {"PUBLISHES", layout_.waits},
-{"SENDS_OPENING_H", layout_.exchanges && layout_.turns > 1},
+{"IS_ONE_TURN", group_.steps * group_.phases() * layout_.turns == 1},
                                        {"PASSED_UNITS", passed_units(layout_, group_, device_)},
                                        {"PASSED_VECTORS", passed_vectors(layout_, group_, device_)}});
     launch.shared.insert(launch.shared.end(),
-                         {{"partial", "uint4", shared.partial}, {"states", "float", 4 * shared.states}});
+                         {layout_.kernel == SequenceKernel::Lanes ? SharedArray{"partial", "float4", shared.partial} : SharedArray{"partial", "float", 4 * shared.partial}});
+    if (shared.states > 0) launch.shared.push_back({"states", "float2", 2 * shared.states});
     launch.files.emplace_back("gpu/recurrence/kernels/resident.kernel");
   }
 

@@ -40,7 +40,7 @@ FUNCTION float add_dot(float sum, float4 a, float4 b) {
 #define MULTIPLY_RUN(sums, rows, array, start, stride, first_kept, kept_count, first_quad, run, candidate)     \
   UNROLL for (uint q = 0u; q < kept_count; ++q) {                                                              \
     UNROLL for (uint r = 0u; r < rows; ++r) {                                                                  \
-      float4 values = as_float4(array[(start) + r * (stride) + q * SLICES]);                                   \
+      float4 values = as_float4(array[(start) + (r * (stride) + q * SLICES)]);                                   \
       ADD_QUAD(sums[r], kept, (first_kept + q) * GATES, values, candidate)                                     \
     }                                                                                                          \
   }                                                                                                            \

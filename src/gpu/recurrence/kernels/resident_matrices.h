@@ -13,8 +13,12 @@
 #define HIDDEN_LINE (HIDDEN_RUN * SPLIT * TILE_VECTORS + 1)
 #define VALUE_TILES ((ROWS + MATRIX_COLUMNS - 1) / MATRIX_COLUMNS)
 #define LINES (VALUE_TILES * MATRIX_COLUMNS)
-#define PARTIAL_LINE (BLOCKS * WEIGHT_TILES * MATRIX_ROWS / 4 + 1)
-#define PARTIAL_VECTORS (SPLIT * LINES * PARTIAL_LINE)
+#define ITEM_QUADS 2
+#define PARTIAL_LINE (BLOCKS * WEIGHT_TILES * MATRIX_ROWS + 4)
+#define PARTIAL_FLOATS (SPLIT * LINES * PARTIAL_LINE)
+#define PARTIAL_AT(line, own_unit) ((line) * (PARTIAL_LINE / PARTIAL_UNIT) + (own_unit) * (GATES / PARTIAL_UNIT))
+// Positions count whole units where those are vectors, so that the compiler sees their alignment.
+#define PARTIAL_UNIT (IS_LSTM ? 4 : 1)
 #define STEP_MATRICES (WEIGHT_TILES * PLANES)
 #define MATRIX_VECTORS (MATRIX_ROWS * DEPTH_VECTORS)
 #define SUMS_INPUT_APART (IS_GRU && HAS_INPUT_PRODUCT)
@@ -24,7 +28,7 @@
 
 #define LOAD_WEIGHTS()                                                                                    \
   uint part = subgroup_id / BLOCKS;                                                                       \
-  uint own_partial = part * LINES * PARTIAL_LINE + subgroup_id % BLOCKS * (WEIGHT_TILES * MATRIX_ROWS / 4); \
+  uint own_partial = part * LINES * PARTIAL_LINE + subgroup_id % BLOCKS * (WEIGHT_TILES * MATRIX_ROWS); \
   uint own_weights = FIRST_WEIGHT + ((CELL * GROUPS + group_x) * (SPLIT * BLOCKS) + subgroup_id) *        \
                                         ((INPUT_RUN + HIDDEN_RUN) * STEP_MATRICES * MATRIX_VECTORS);      \
   weight_matrix kept[(INPUT_KEPT + HIDDEN_KEPT) * STEP_MATRICES + 1];                                     \
@@ -32,17 +36,19 @@
     uint tile = i / STEP_MATRICES;                                                                        \
     read_matrix(kept[i], tile < INPUT_KEPT ? tile : tile - INPUT_KEPT + INPUT_RUN, i % STEP_MATRICES);    \
   }                                                                                                       \
-  sum_matrix sums[VALUE_TILES * STEP_MATRICES];                                                           \
   float largest = 0.0f;
 
-#define CLEAR_SUMS() UNROLL for (uint i = 0u; i < VALUE_TILES * STEP_MATRICES; ++i) matrix_clear(sums[i]);
+#define CLEAR_SUMS() \
+  sum_matrix sums[VALUE_TILES * STEP_MATRICES]; \
+  RESET_SUMS()
+#define RESET_SUMS() UNROLL for (uint i = 0u; i < VALUE_TILES * STEP_MATRICES; ++i) matrix_clear(sums[i]);
 
 #define MULTIPLY_TILE(matrices, from, array, stride, tile)                                                   \
   UNROLL for (uint v = 0u; v < VALUE_TILES; ++v) {                                                           \
     value_matrix values[PLANES];                                                                             \
     UNROLL for (uint p = 0u; p < PLANES; ++p) {                                                              \
-      uint along = ((tile) * SPLIT + part) * TILE_VECTORS + p * DEPTH_VECTORS;                               \
-      matrix_load_values(values[p], array, v * MATRIX_COLUMNS * stride + along, stride);                     \
+      uint along = (tile) * (SPLIT * TILE_VECTORS) + p * DEPTH_VECTORS;                               \
+      matrix_load_values(values[p], array, part * TILE_VECTORS + (v * MATRIX_COLUMNS * stride + along), stride);                     \
     }                                                                                                        \
     UNROLL for (uint w = 0u; w < STEP_MATRICES; w += PLANES) {                                               \
       MULTIPLY_PLANES(sums, v * STEP_MATRICES + w, matrices, (from) + w, values, 0)                          \
@@ -64,81 +70,66 @@
 #define DEPOSIT_SUMS(start)                                                                                 \
   UNROLL for (uint i = 0u; i < VALUE_TILES * WEIGHT_TILES; ++i) {                                           \
     JOIN_PLANES(sums, i * PLANES)                                                                           \
-    uint at = i / WEIGHT_TILES * MATRIX_COLUMNS * PARTIAL_LINE + i % WEIGHT_TILES * (MATRIX_ROWS / 4);      \
-    matrix_store_sums(sums[i * PLANES], partial, (start) + own_partial + at, PARTIAL_LINE);                 \
+    uint at = i / WEIGHT_TILES * MATRIX_COLUMNS * PARTIAL_LINE + i % WEIGHT_TILES * MATRIX_ROWS;      \
+    matrix_store_sums(sums[i * PLANES], partial, own_partial + ((start) + at), PARTIAL_LINE);                 \
   }
 
 #define MULTIPLY_INPUT() MULTIPLY_RUN(inputs, INPUT_LINE, 0u, INPUT_KEPT, 0u, INPUT_RUN)
+#define END_INPUT()              \
+  if (SUMS_INPUT_APART) {        \
+    DEPOSIT_SUMS(PARTIAL_FLOATS) \
+    RESET_SUMS()                 \
+  }
 #define MULTIPLY_HIDDEN()                                                           \
-  if (SUMS_INPUT_APART) {                                                      \
-    DEPOSIT_SUMS(PARTIAL_VECTORS)                                                   \
-    CLEAR_SUMS()                                                                    \
-  }                                                                                 \
   MULTIPLY_RUN(hidden, HIDDEN_LINE, INPUT_KEPT, HIDDEN_KEPT, INPUT_RUN, HIDDEN_RUN) \
   DEPOSIT_SUMS(0u)
 
-#define partial_sum(at, i) as_float(shared_word(partial, 4u * (at) + (i)))
+#define gate_sum(at, i) partial[PARTIAL_UNIT * (at) + (i)]
+#define three_sums(at, i) gate_sum(at, i), gate_sum(at, (i) + 1u), gate_sum(at, (i) + 2u)
 #if IS_LSTM
-#define part_sums(at, place) as_float4(partial[(at) + (place)])
+#define part_sums(at, i) FLOAT4(three_sums(at, i), gate_sum(at, (i) + 3u))
 #elif IS_RNN
-#define part_sums(at, place) FLOAT4(partial_sum(at, place), 0.0f, 0.0f, 0.0f)
+#define part_sums(at, i) FLOAT4(gate_sum(at, i), 0.0f, 0.0f, 0.0f)
+#elif SUMS_INPUT_APART
+#define part_sums(at, i)                                                                                  \
+  FLOAT4(gate_sum(at, i) + gate_sum(at, (i) + PARTIAL_FLOATS),                                            \
+         gate_sum(at, (i) + 1u) + gate_sum(at, (i) + (PARTIAL_FLOATS + 1u)), gate_sum(at, (i) + 2u),      \
+         gate_sum(at, (i) + (PARTIAL_FLOATS + 2u)))
 #else
-#define gru_sums(at, place) \
-  FLOAT4(partial_sum(at, 3u * (place)), partial_sum(at, 3u * (place) + 1u), partial_sum(at, 3u * (place) + 2u), 0.0f)
-#if SUMS_INPUT_APART
-#define part_sums(at, place) (gru_sums(at, place) + gru_sums((at) + PARTIAL_VECTORS, place).xywz)
-#else
-#define part_sums gru_sums
-#endif
+#define part_sums(at, i) FLOAT4(three_sums(at, i), 0.0f)
 #endif
 
-#define GATHER_SUMS(total, line, place)                                                                  \
-  float4 total = part_sums((line) * PARTIAL_LINE, place);                                                \
-  UNROLL for (uint s = 1u; s < SPLIT; ++s) total += part_sums((s * LINES + (line)) * PARTIAL_LINE, place); \
-  total *= peepholes.w;
+#define GATHER_SUMS(total, at, known)                                                          \
+  float4 total = part_sums(at, 0u);                                                            \
+  UNROLL for (uint s = 1u; s < SPLIT; ++s) total += part_sums(at, s * (LINES * PARTIAL_LINE)); \
+  total = fma(total, FLOAT4(peepholes.w), known);
 
-// The word of a line that holds the high halves of element k, which is even, and of the next.
-#define PAIR_WORD(k) ((k) / MATRIX_DEPTH * (4u * TILE_VECTORS) + (k) % MATRIX_DEPTH / 2u)
-#define LOW_WORDS (MATRIX_DEPTH / 2u)
-
-#define STORE_QUAD(array, start, quad, values)                              \
-  {                                                                         \
-    float4 four = values;                                                   \
-    largest = largest_magnitude(largest, four);                             \
-    uint at = 4u * (start) + PAIR_WORD(4u * (quad));                        \
-    uint2 high = UINT2(pack_half2(four.xy), pack_half2(four.zw));           \
-    shared_word(array, at) = high.x;                                        \
-    shared_word(array, at + 1u) = high.y;                                   \
-    if (PLANES == 2) {                                                      \
-      shared_word(array, at + LOW_WORDS) = low_halves(four.xy, high.x);     \
-      shared_word(array, at + LOW_WORDS + 1u) = low_halves(four.zw, high.y); \
-    }                                                                       \
+// Stages eight floats: coming[from] and the next.
+#define STAGE_ITEM(array, line_start, item, coming, from)                                                        \
+  {                                                                                                              \
+    float4 first = as_float4(coming[from]);                                                                      \
+    float4 second = as_float4(coming[(from) + 1u]);                                                              \
+    largest = largest_magnitude(largest_magnitude(largest, first), second);                                      \
+    uint at = (line_start) + (PLANES == 1 ? (item) : 2u * (item) - (item) % DEPTH_VECTORS);                      \
+    uint4 high = high_vector(first, second);                                                                     \
+    array[at] = high;                                                                                            \
+    if (PLANES == 2) array[at + DEPTH_VECTORS] = low_vector(first, second, high);                                \
   }
 
-// The high halves of two units. Bit 0 is left for the exchange's tag: a low half makes up for it, or else the first
-// unit is rounded to one bit less.
-FUNCTION uint passed_halves(float2 pair) {
-#if PLANES == 1 && PUBLISHES
-  if (fabs(pair.x) < LARGEST_HALF_OPERAND) pair.x = as_float((as_uint(pair.x) + 0x2000u) & ~0x3FFFu);
-#endif
-  return pack_half2(pair) & (PUBLISHES != 0 ? ~1u : ~0u);
+// Of two neighbouring units, the even one passes their high halves round and the odd one their low halves.
+#define PASSES_WORD(unit) (PLANES == 2 || (unit) % 2u == 0u)
+#define PASSED_POSITION(unit) \
+  ((unit) / MATRIX_DEPTH * (4u * TILE_VECTORS) + (unit) % MATRIX_DEPTH / 2u + (unit) % 2u * (MATRIX_DEPTH / 2u))
+
+// The low halves make up for the tag in the high ones.
+FUNCTION uint pair_word(CONTEXT float own, float other, uint tag) {
+  bool is_odd = PLANES == 2 && local_id % 2u == 1u;
+  float2 pair = is_odd ? FLOAT2(other, own) : FLOAT2(own, other);
+  uint high = tagged(pack_half2(pair), tag);
+  return is_odd ? tagged(low_halves(pair, high), tag) : high;
 }
-
-// Runs `action` with each `word` of h that this thread passes round, and its `position` in the line. Of two
-// neighbouring units, the even one passes the high halves and the odd one the low halves.
-#define FOR_PASSED_WORDS(value, unit, passes, action)                         \
-  {                                                                           \
-    float other = shuffle_xor(value, 1u);                                     \
-    bool is_odd = (unit) % 2u == 1u;                                          \
-    float2 pair = is_odd ? FLOAT2(other, value) : FLOAT2(value, other);       \
-    uint word = passed_halves(pair);                                          \
-    if (PLANES == 2 && is_odd) word = low_halves(pair, word);                 \
-    if ((passes) && (PLANES == 2 || !is_odd)) {                               \
-      uint position = PAIR_WORD((unit) & ~1u) + (is_odd ? LOW_WORDS : 0u);    \
-      action;                                                                 \
-    }                                                                         \
-    largest = max(largest, fabs(value));                                      \
-  }
+#define PASSED_WORD(value, tag) \
+  (largest = max(largest, fabs(value)), pair_word(PASS value, shuffle_xor(value, 1u), tag))
 
 #define CHECK_RANGE() \
   if (largest > LARGEST_HALF_OPERAND) report_failure(FAILURE_OUT_OF_RANGE, 0, 0u);

@@ -48,6 +48,17 @@ FUNCTION float2 opening_state(CONTEXT uint row, uint unit) {
   return FLOAT2(first_h_load(CELL, row, unit), first_c_load(CELL, row, unit));
 }
 
+FUNCTION float4 opening_quad(CONTEXT uint row, uint quad) {
+  uint k = 4u * quad;
+#if only_h_VECTOR_1
+  return VECTOR_QUAD(only_h, 1, only_h_offset_0(row), k, HIDDEN);
+#else
+  return FLOAT4(k < HIDDEN ? first_h_load(CELL, row, k) : 0.0f, k + 1u < HIDDEN ? first_h_load(CELL, row, k + 1u) : 0.0f,
+                k + 2u < HIDDEN ? first_h_load(CELL, row, k + 2u) : 0.0f,
+                k + 3u < HIDDEN ? first_h_load(CELL, row, k + 3u) : 0.0f);
+#endif
+}
+
 FUNCTION void store_state(CONTEXT uint row, uint unit, float2 state) {
   uint length = row_length(PASS row);
   last_h_store(CELL, row, unit, closing_state(PASS state.x, length));
@@ -61,8 +72,11 @@ FUNCTION float4 fetch_projected(CONTEXT uint step, uint row, uint unit) {
   return projected_sums(PASS(DIRECTION * chunk_steps + place) * batch_rows + row, unit);
 }
 #else
-FUNCTION float4 fetch_input(CONTEXT uint step, uint row, uint quad) {
-  uint start = x_offset_0(time_of(PASS step) - time_origin) + x_offset_1(row);
+FUNCTION uint input_start(CONTEXT uint step, uint row) {
+  return x_offset_0(time_of(PASS step) - time_origin) + x_offset_1(row);
+}
+
+FUNCTION float4 fetch_input(CONTEXT uint start, uint quad) {
 #if x_VECTOR_2
   return VECTOR_QUAD(x, 2, start, 4u * quad, INPUT);
 #else
@@ -76,3 +90,9 @@ FUNCTION float4 fetch_input(CONTEXT uint step, uint row, uint quad) {
 #define FIRST_WEIGHT (2 * LAYERS * DIRECTIONS * PADDED_UNITS)
 #define unit_biases(unit) as_float4(read_word4(weights, 2u * (CELL * PADDED_UNITS + (unit))))
 #define unit_peepholes(unit) as_float4(read_word4(weights, 2u * (CELL * PADDED_UNITS + (unit)) + 1u))
+
+// Puts the exchange's tag, 0 or 1, into bit 0.
+#define KEEPS_LOW_BIT 2u
+FUNCTION uint tagged(uint word, uint tag) { return tag == KEEPS_LOW_BIT ? word : (word & ~1u) | tag; }
+
+#define CLEAR_VECTORS(array, count) UNROLL for (uint v = 0u; v < count; ++v) array[v] = UINT4(0u);
