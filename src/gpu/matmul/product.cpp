@@ -74,7 +74,8 @@ void add_product_kernel(Launch& launch, const Product& product, const Tiling& ti
     launch.uses_matrices = true;
     launch.arguments.emplace_back("opaque_zero", 0);
     launch.reports_failures = true;
-    constants.insert(constants.end(), {{"PLANES", planes_of(product)},{"PADDED_COLUMNS", padded_columns(product)},
+    constants.insert(constants.end(), {{"PLANES", planes_of(product)},
+                                       {"PADDED_COLUMNS", padded_columns(product)},
                                        {"STAGE_DEPTH", tiling.stage_depth},
                                        {"WEIGHT_TILES", tiling.own_columns / device.matrix->rows},
                                        {"VALUE_TILES", tiling.own_rows / device.matrix->columns}});

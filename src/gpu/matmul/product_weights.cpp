@@ -84,7 +84,8 @@ void add_weights(Launch& launch, const Product& product, const Tiling& tiling, c
   const std::int64_t width = round_up(product.columns, 4);
   if (tiling.kernel == ProductKernel::Matrix) {
     const std::int64_t planes = product.operands == Operands::Half ? 1 : 2;
-    const std::int64_t words = product.batch * round_up(product.depth, kBlockDepth) * planes * padded_columns(product) / 2;
+    const std::int64_t words =
+        product.batch * round_up(product.depth, kBlockDepth) * planes * padded_columns(product) / 2;
     const Value packed =
         schedule.weights(key(planes == 1 ? "blocks" : "split blocks"), DataType::Int32, {kHeaderWords + words},
                          [=](std::byte* memory) { pack_blocks(product, weights, planes, memory); });

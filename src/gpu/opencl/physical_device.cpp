@@ -68,7 +68,8 @@ void describe_limits(const DeviceQueries& device, Capabilities& limits) {
   limits.shared_bytes = device.at_most<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE, 64 << 10);
   limits.max_groups = {kMostGroups, 65535, 65535};
 
-  const int parameters = device.at_most<std::size_t>(CL_DEVICE_MAX_PARAMETER_SIZE) / kParameterBytes - 1 - kFirstArgumentWords / 4;
+  const int parameters =
+      device.at_most<std::size_t>(CL_DEVICE_MAX_PARAMETER_SIZE) / kParameterBytes - 1 - kFirstArgumentWords / 4;
   limits.max_buffers = std::min(kMostBuffers, parameters / 2);
   if (device.flag(CL_DEVICE_IMAGE_SUPPORT)) {
     limits.max_images = device.at_most<cl_uint>(CL_DEVICE_MAX_READ_IMAGE_ARGS, std::min(kMostImages, parameters / 3));

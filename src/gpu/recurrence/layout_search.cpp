@@ -59,7 +59,8 @@ class LayoutSearch {
   void try_workgroups(Layout layout) {
     layout.units = static_cast<int>(round_up(hidden_, 4));
     for (const int lanes : kLanes) {
-      if (lanes > std::min(subgroup_, 8) || 4 * lanes > std::max<std::int64_t>(layout.units, input_depth(layout))) break;
+      if (lanes > std::min(subgroup_, 8) || 4 * lanes > std::max<std::int64_t>(layout.units, input_depth(layout)))
+        break;
       layout.lanes = layout.slices = lanes;
       layout.ahead = std::max(1, (hidden_ > 64 || group_.steps == 1 ? 2 : 4) / lanes);
       // Tiny cells fill a subgroup with several rows.

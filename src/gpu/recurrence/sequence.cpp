@@ -118,7 +118,9 @@ class SequenceRunner {
     const std::int64_t limit = device_.is_software ? kSoftwareLoopRounds / 4 : kPollLimit;
     launch.arguments.insert(
         launch.arguments.end(),
-        {{"exchange_slots", slots}, {"exchange_lines", rows}, {"poll_limit", std::max<std::int64_t>(1, workspace_.target.options.debug.integer("poll_limit", limit))}});
+        {{"exchange_slots", slots},
+         {"exchange_lines", rows},
+         {"poll_limit", std::max<std::int64_t>(1, workspace_.target.options.debug.integer("poll_limit", limit))}});
     launch.files.emplace_back("gpu/recurrence/kernels/exchange.h");
     launch.reports_failures = true;
   }
@@ -166,11 +168,12 @@ class SequenceRunner {
     constants.insert(constants.end(), {{"TURNS", layout_.turns},
                                        {"EXCHANGES", layout_.exchanges},
                                        {"PUBLISHES", layout_.waits},
-{"IS_ONE_TURN", group_.steps * group_.phases() * layout_.turns == 1},
+                                       {"IS_ONE_TURN", group_.steps * group_.phases() * layout_.turns == 1},
                                        {"PASSED_UNITS", passed_units(layout_, group_, device_)},
                                        {"PASSED_VECTORS", passed_vectors(layout_, group_, device_)}});
-    launch.shared.insert(launch.shared.end(),
-                         {layout_.kernel == SequenceKernel::Lanes ? SharedArray{"partial", "float4", shared.partial} : SharedArray{"partial", "float", 4 * shared.partial}});
+    launch.shared.insert(launch.shared.end(), {layout_.kernel == SequenceKernel::Lanes
+                                                   ? SharedArray{"partial", "float4", shared.partial}
+                                                   : SharedArray{"partial", "float", 4 * shared.partial}});
     if (shared.states > 0) launch.shared.push_back({"states", "float2", 2 * shared.states});
     launch.files.emplace_back("gpu/recurrence/kernels/resident.kernel");
   }
