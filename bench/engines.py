@@ -76,7 +76,7 @@ def _open_litert(path: Path, feeds: Arrays, threads: int) -> Call:
 
 @dataclass(frozen=True)
 class Peer:
-    module: str
+    module: str  # All that `open` imports.
     suffix: str
     open: Callable[[Path, Arrays, int], Call]
 
@@ -84,14 +84,14 @@ class Peer:
 PEERS = {
     "ONNX Runtime": Peer("onnxruntime", ".onnx", _open_onnxruntime),
     "OpenVINO": Peer("openvino", ".onnx", _open_openvino),
-    "LiteRT": Peer("ai_edge_litert", ".tflite", _open_litert),
+    "LiteRT": Peer("ai_edge_litert.interpreter", ".tflite", _open_litert),
 }
 
 
 @functools.cache
 def installed_peers(suffix: str) -> list[str]:
     wanted = [name for name, peer in PEERS.items() if peer.suffix == suffix]
-    missing = [name for name in wanted if not importlib.util.find_spec(PEERS[name].module)]
+    missing = [name for name in wanted if not importlib.util.find_spec(PEERS[name].module.partition(".")[0])]
     if missing:
         print(f"Not installed, so left out: {', '.join(missing)}", file=sys.stderr)
     return [name for name in wanted if name not in missing]

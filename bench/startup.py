@@ -11,14 +11,16 @@ from typing import Any
 from .engines import PEERS, Arrays, open_recurra
 from .timing import clock
 
-PROCESSES = 3
+PROCESSES = 7
 
 
 def _start(engine: str, path: Path, feeds: Arrays, threads: int, options: dict[str, Any]) -> tuple[float, float]:
     peer = PEERS.get(engine)
     importlib.import_module(peer.module if peer else "recurra")
     start = clock()
-    (peer.open if peer else open_recurra)(path, feeds, threads, **options)()
+    # The name keeps the engine alive, so that its destruction is not timed.
+    call = (peer.open if peer else open_recurra)(path, feeds, threads, **options)
+    call()
     microseconds = 1e6 * (clock() - start)
     # getrusage() would count the parent's peak too.
     (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
