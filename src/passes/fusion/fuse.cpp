@@ -83,9 +83,10 @@ Graph fuse(Graph graph, const FusionLimits& limits) {
   Editor editor(split_copies(std::move(graph), limits.write_in_place ? 1 : std::max(1, limits.tensors_per_node / 2)));
   forward_copies(editor);
   drop_unread(editor);
-  // An epilogue computes a value once, so it has the first claim on maps that several nodes read.
-  for (const double repeated_work : {0.0, kCheapWork}) {
-    inline_maps(editor, limits, repeated_work);
+  // An epilogue computes a value once, and while its operand is at hand. So it has the first claim on a map that a
+  // reduction reads, or that several nodes do.
+  for (const Inlining inlining : {Inlining{false, 0}, Inlining{true, 0}, Inlining{true, kCheapWork}}) {
+    inline_maps(editor, limits, inlining);
     attach_epilogues(editor, limits);
   }
   join_maps(editor, limits);

@@ -65,17 +65,18 @@ std::optional<Node> inlined(const Node& producer, const Node& reader, const Fusi
   return fused;
 }
 
-void inline_map(Editor& editor, int position, const FusionLimits& limits, double repeated_work) {
+void inline_map(Editor& editor, int position, const FusionLimits& limits, Inlining inlining) {
   const Node& producer = editor.node(position);
   const Value& written = producer.outputs[0];
   double reads = 0;
   for (const int reader : editor.readers(written)) {
+    if (!inlining.into_reductions && !std::holds_alternative<Map>(editor.node(reader).primitive)) return;
     const std::optional<double> count = elements_read(editor.node(reader), written);
     if (!count) return;
     reads += *count;
   }
   const double repeats = reads / static_cast<double>(written.count()) - 1;
-  if (repeats * cost(std::get<Map>(producer.primitive).expression) > repeated_work) return;
+  if (repeats * cost(std::get<Map>(producer.primitive).expression) > inlining.repeated_work) return;
 
   std::vector<std::pair<int, Node>> changes;
   for (const int reader : editor.readers(written)) {
@@ -89,13 +90,13 @@ void inline_map(Editor& editor, int position, const FusionLimits& limits, double
 
 }  // namespace
 
-void inline_maps(Editor& editor, const FusionLimits& limits, double repeated_work) {
+void inline_maps(Editor& editor, const FusionLimits& limits, Inlining inlining) {
   // Last to first, so that both arms of a diamond are in one node by the time its top is reached.
   for (int position = editor.size(); position-- > 0;) {
     const Node& node = editor.node(position);
     if (!std::holds_alternative<Map>(node.primitive) || node.outputs.size() != 1) continue;
     if (editor.is_temporary(node.outputs[0]) && editor.movable_writer(node.outputs[0])) {
-      inline_map(editor, position, limits, repeated_work);
+      inline_map(editor, position, limits, inlining);
     }
   }
 }

@@ -15,9 +15,12 @@ void forward_copies(Editor& editor);
 /// Has producers write where a copy would have put their results.
 void sink_copies(Editor& editor, const FusionLimits& limits);
 
-/// Computes a Map inside all the maps and reductions that read it. `repeated_work` bounds what that may add, in
-/// simple operations for each of its elements.
-void inline_maps(Editor& editor, const FusionLimits& limits, double repeated_work);
+struct Inlining {
+  bool into_reductions = false;
+  double repeated_work = 0;  ///< The most that it may add, in simple operations for each element of the Map.
+};
+/// Computes a Map inside all the maps and reductions that read it.
+void inline_maps(Editor& editor, const FusionLimits& limits, Inlining inlining);
 /// Moves a Map into the Reduce or MatMul whose result only it reads.
 void attach_epilogues(Editor& editor, const FusionLimits& limits);
 /// Joins a Map with one that reads it element for element, where both results are needed.
