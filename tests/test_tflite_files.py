@@ -40,6 +40,21 @@ def test_int8_weights_with_float_activations(scales):
     assert_multiplies_by(graph, INTEGER_WEIGHTS * np.array(scales)[:, None])
 
 
+@pytest.mark.parametrize("axis", [None, 0, 1])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_large_int8_weights_with_scales_along_any_axis(axis, transposed):
+    rng = np.random.default_rng(2)
+    x, multiples = uniform(rng, 3, 141), rng.integers(-128, 128, (139, 141) if transposed else (141, 139), np.int8)
+    scales = np.float32(rng.uniform(0.001, 0.002, 1 if axis is None else multiples.shape[axis]))
+    scales[1:2] = 0
+    graph = Graph()
+    weights = graph.constant(multiples, quantization=quantization(scales, axis=axis or 0))
+    product = graph.add("BATCH_MATMUL", [graph.input(x, name="x"), weights], options("BatchMatMul", adjY=transposed))
+    real = multiples * np.float64(scales if axis == 1 else scales[:, None])
+    (got,) = open_model(graph.returning(product)).run(None, {"x": x})
+    assert_close(got, x @ (real.T if transposed else real), 1e-5)
+
+
 def test_signed_weights_that_early_converters_stored_as_uint8():
     graph = dense_graph(lambda graph: graph.constant(INTEGER_WEIGHTS.view(np.uint8), quantization=quantization(0.5)))
     assert_multiplies_by(graph, INTEGER_WEIGHTS * 0.5)

@@ -48,7 +48,10 @@ class RECURRA_API Shape {
 
   Shape() = default;
   Shape(std::initializer_list<std::int64_t> sizes) : Shape(std::span(sizes.begin(), sizes.size())) {}
-  Shape(const std::vector<std::int64_t>& sizes) : Shape(std::span(sizes)) {}
+  /// From a std::vector or the like.
+  template <class Sizes>
+  requires std::is_same_v<typename Sizes::value_type, std::int64_t> Shape(const Sizes& sizes)
+      : Shape(std::span<const std::int64_t>(sizes)) {}
   /// Fails on a negative size or too many axes.
   Shape(std::span<const std::int64_t> sizes);
 

@@ -13,5 +13,5 @@ endif()
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "${kernel_options}")
 
 # Loops over every weight or element that the compiler vectorises by itself.
-set_source_files_properties(product/packed_matrix.cpp product/weight_format.cpp expression/scalar_routines.cpp
-  PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off")
+set_source_files_properties(product/packed_matrix.cpp product/panels.cpp product/weight_format.cpp
+  expression/scalar_routines.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off")

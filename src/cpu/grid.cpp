@@ -47,8 +47,8 @@ void Grid::list_offsets(std::int64_t first, std::int64_t count, std::int64_t* of
   }
 }
 
-std::vector<std::int64_t> Grid::all_offsets() const {
-  std::vector<std::int64_t> offsets(count_);
+Dims Grid::all_offsets() const {
+  Dims offsets(count_);
   list_offsets(0, count_, offsets.data());
   return offsets;
 }
@@ -74,8 +74,8 @@ Dims axis_range(std::int64_t first, std::int64_t count) {
   return axes;
 }
 
-std::vector<std::int64_t> multiples(std::int64_t count, std::int64_t stride) {
-  std::vector<std::int64_t> offsets = axis_range(0, count);
+Dims multiples(std::int64_t count, std::int64_t stride) {
+  Dims offsets = axis_range(0, count);
   for (std::int64_t& offset : offsets) offset *= stride;
   return offsets;
 }

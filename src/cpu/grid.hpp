@@ -40,10 +40,10 @@ class Grid {
 
   /// Of a grid of one F32 value: the offsets, in elements, of `count` positions from `first`.
   void list_offsets(std::int64_t first, std::int64_t count, std::int64_t* offsets) const;
-  std::vector<std::int64_t> all_offsets() const;
+  Dims all_offsets() const;
 
  private:
-  std::vector<std::int64_t> axes_;  ///< From the innermost: a size, then each value's stride.
+  Dims axes_;  ///< From the innermost: a size, then each value's stride.
   std::size_t values_ = 0;
   std::int64_t count_ = 1;
   std::int64_t run_length_ = 1;
@@ -55,12 +55,12 @@ std::vector<Value> with_axes(std::span<const Value> values, const Dims& axes);
 /// `count` axes from `first`.
 Dims axis_range(std::int64_t first, std::int64_t count);
 /// The first `count` multiples of `stride`, from zero.
-std::vector<std::int64_t> multiples(std::int64_t count, std::int64_t stride);
+Dims multiples(std::int64_t count, std::int64_t stride);
 /// Puts axes in the order in which they lie in a view's memory, the outermost and the broadcast ones first.
 void sort_by_stride(std::span<std::int64_t> axes, const View& view);
 
-template <class T>
-std::vector<T> joined(std::vector<T> first, const std::vector<T>& second) {
+template <class List>
+List joined(List first, const List& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
 }

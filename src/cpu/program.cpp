@@ -36,7 +36,7 @@ Program::Program(const Graph& graph, const StepOptions& options) : tensors_(grap
     const std::int64_t offset = blocks.empty() ? 0 : blocks[placement.block] + placement.offset;
     bind(id, tensor.role == Role::Constant ? tensor.constant->data() : memory_.data() + offset);
   }
-  state_.tensors = tensors_.addresses();
+  state_.tensors = tensors_.addresses().data();
   state_.shared_scratch = memory_.data() + shared;
   state_.thread_scratch = memory_.data() + thread_scratch;
 }

@@ -109,6 +109,9 @@ class Step {
   /// The kernel's name and why it was chosen, for explain().
   virtual std::pair<std::string, std::string> describe() const = 0;
 
+  /// Whether it has its own copy of this input of its node, and never reads the tensor.
+  virtual bool has_packed(std::size_t /*input*/) const { return false; }
+
   int threads() const { return threads_; }
   std::int64_t thread_scratch_bytes() const { return scratch_.bytes(); }
   std::int64_t shared_scratch_bytes() const { return shared_.bytes(); }
@@ -148,7 +151,7 @@ class TensorTable {
     addresses_.push_back(added_.emplace_back(std::move(constant))->data());
     return static_cast<TensorId>(addresses_.size() - 1);
   }
-  std::byte* const* addresses() const { return addresses_.data(); }
+  std::span<std::byte* const> addresses() const { return addresses_; }
 
  private:
   std::vector<std::byte*> addresses_;

@@ -20,6 +20,8 @@ class TraceHost {
   /// The plan is then good only for feeds that give the same output.
   /// A `speculative` probe may hold work that the model would never do, so a bad index in it is no error.
   virtual ConstantPtr read(Graph probe, bool speculative) = 0;
+  /// A finished graph with the cells that it spells out as Recurrence nodes, if the host has the passes for that.
+  virtual Graph with_recurrences(Graph graph) { return graph; }
 };
 
 /// What Builder::recurrence takes and gives for each cell.
@@ -49,6 +51,7 @@ class Builder {
   /// Ends the graph. Work that neither `outputs` nor a persistent tensor needs is dropped.
   Graph finish(std::span<const Value> outputs);
   const Graph& graph() const;
+  TraceHost& host() const;
   /// Names the model's node that further work belongs to. The text must outlive the graph.
   void set_origin(std::string_view name);
 

@@ -5,6 +5,17 @@
 #include "graph/hasher.hpp"
 
 namespace recurra {
+namespace {
+
+Digest quantized_digest(const Quantized& stored, std::int64_t count) {
+  Hasher hasher;
+  hasher.add(digest_of(std::as_bytes(std::span(stored.multiples, count))));
+  hasher.add(digest_of(std::as_bytes(std::span(stored.steps))));
+  hasher.add(stored.run);
+  return hasher.digest();
+}
+
+}  // namespace
 
 Digest digest_of(std::span<const std::byte> bytes) {
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
@@ -13,6 +24,12 @@ Digest digest_of(std::span<const std::byte> bytes) {
 
 Constant::Constant(Element element, std::int64_t count, const void* data, std::shared_ptr<const void> owner)
     : element_(element), count_(count), data_(data), owner_(std::move(owner)) {}
+
+Constant::Constant(Quantized stored, std::int64_t count, std::shared_ptr<const void> owner)
+    : element_(Element::F32),
+      count_(count),
+      owner_(std::move(owner)),
+      quantized_(std::make_unique<const Quantized>(std::move(stored))) {}
 
 ConstantPtr Constant::from(DataType type, const void* data, std::int64_t count, std::shared_ptr<const void> owner) {
   const Element element = element_of(type);
@@ -27,9 +44,21 @@ ConstantPtr Constant::from(DataType type, const void* data, std::int64_t count, 
 
 std::span<const std::byte> Constant::bytes() const { return {as<std::byte>(), count_ * byte_size(element_)}; }
 
+const float* Constant::widened() const {
+  std::call_once(is_widened_, [this] {
+    widened_ = std::make_unique_for_overwrite<float[]>(count_);
+    for (std::int64_t first = 0; first < count_; first += quantized_->run) {
+      const std::int8_t* run = quantized_->multiples + first;
+      std::transform(run, run + quantized_->run, &widened_[first],
+                     [step = quantized_->step_at(first)](float multiple) { return multiple * step; });
+    }
+  });
+  return widened_.get();
+}
+
 Digest Constant::digest() const {
   std::call_once(hashed_, [this] {
-    digest_ = digest_of(bytes());
+    digest_ = quantized_ ? quantized_digest(*quantized_, count_) : digest_of(bytes());
     digest_.high += static_cast<std::uint64_t>(element_);
   });
   return digest_;

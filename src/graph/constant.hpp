@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "graph/element.hpp"
+#include "graph/quantized.hpp"
 #include "graph/view.hpp"
 
 namespace recurra {
@@ -29,6 +30,8 @@ class Constant {
  public:
   /// Uses `data`, aligned for its element, in place. `owner` keeps it alive.
   Constant(Element element, std::int64_t count, const void* data, std::shared_ptr<const void> owner);
+  /// An F32 constant whose floats are made only if data() is called. `owner` keeps the multiples alive.
+  Constant(Quantized stored, std::int64_t count, std::shared_ptr<const void> owner);
 
   /// Converts `count` values of `type`. With an `owner`, aligned data that needs no conversion is not copied.
   static ConstantPtr from(DataType type, const void* data, std::int64_t count,
@@ -36,20 +39,31 @@ class Constant {
 
   Element element() const { return element_; }
   std::int64_t count() const { return count_; }
-  const void* data() const { return data_; }
+  const void* data() const { return quantized_ ? widened() : data_; }
+  /// Null unless it is stored so.
+  const Quantized* quantized() const { return quantized_.get(); }
+  /// One element of an F32 constant, which stays as it is stored.
+  float float_at(std::int64_t element) const {
+    return quantized_ ? quantized_->at(element) : static_cast<const float*>(data_)[element];
+  }
   std::span<const std::byte> bytes() const;
   template <class T>
   const T* as() const {
-    return static_cast<const T*>(data_);
+    return static_cast<const T*>(data());
   }
   /// Computed on first use. Caches of folded and packed weights are keyed by it, so plans share them.
   Digest digest() const;
 
  private:
+  const float* widened() const;
+
   Element element_;
   std::int64_t count_;
-  const void* data_;
+  const void* data_ = nullptr;
   std::shared_ptr<const void> owner_;
+  std::unique_ptr<const Quantized> quantized_;
+  mutable std::once_flag is_widened_;
+  mutable std::unique_ptr<float[]> widened_;
   mutable std::once_flag hashed_;
   mutable Digest digest_;
 };
@@ -60,11 +74,9 @@ struct Weights {
   View view;
 
   explicit operator bool() const { return constant != nullptr; }
-  float at(std::int64_t row) const {
-    return constant ? constant->as<float>()[view.offset + row * view.strides[0]] : 0.0F;
-  }
+  float at(std::int64_t row) const { return constant ? constant->float_at(view.offset + row * view.strides[0]) : 0.0F; }
   float at(std::int64_t row, std::int64_t column) const {
-    return constant ? constant->as<float>()[view.offset + row * view.strides[0] + column * view.strides[1]] : 0.0F;
+    return constant ? constant->float_at(view.offset + row * view.strides[0] + column * view.strides[1]) : 0.0F;
   }
   /// Covers the contents and the view.
   Digest digest() const;

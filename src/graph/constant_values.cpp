@@ -7,13 +7,13 @@
 namespace recurra {
 
 std::int64_t bits_at(const Constant& constant, std::int64_t element) {
-  if (constant.element() == Element::F32) return std::bit_cast<std::uint32_t>(constant.as<float>()[element]);
+  if (constant.element() == Element::F32) return std::bit_cast<std::uint32_t>(constant.float_at(element));
   return constant.element() == Element::I32 ? constant.as<std::int32_t>()[element]
                                             : constant.as<std::int64_t>()[element];
 }
 
 double number_at(const Constant& constant, std::int64_t element) {
-  return constant.element() == Element::F32 ? constant.as<float>()[element]
+  return constant.element() == Element::F32 ? constant.float_at(element)
                                             : static_cast<double>(bits_at(constant, element));
 }
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace recurra {
+#include "graph/dims.hpp"
 
-using Dims = std::vector<std::int64_t>;
+namespace recurra {
 
 constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr std::int64_t round_up(std::int64_t value, std::int64_t unit) { return ceil_div(value, unit) * unit; }

@@ -128,7 +128,7 @@ Tracked random_move(Trace& trace, Random& random, const Tracked& x) {
     case 5: {
       Tracked result{
           builder.pad(x.value, start, Dims(start.rbegin(), start.rend()), builder.scalar(DataType::Int64, -1))};
-      result.numbers.assign(result.value.count(), -1);
+      result.numbers = Dims(result.value.count(), -1);
       result.put(box_of(result.layout(), start, x.value.shape()), x.numbers);
       return result;
     }

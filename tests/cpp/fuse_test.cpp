@@ -262,8 +262,8 @@ TEST(Arena, AChainNeedsTwoOfItsTensors) {
   for (const std::int64_t limit : {4096, 100}) {
     std::vector<Lifetime> lifetimes;
     for (int step = 0; step < 100; ++step) lifetimes.push_back({256, step, step + 1});
-    const Dims blocks = lay_out_arena(lifetimes, 64, limit).block_bytes;
-    EXPECT_EQ(blocks, limit > 256 ? Dims{512} : (Dims{256, 256}));
+    const std::vector<std::int64_t> blocks = lay_out_arena(lifetimes, 64, limit).block_bytes;
+    EXPECT_EQ(Dims(blocks.begin(), blocks.end()), limit > 256 ? Dims{512} : (Dims{256, 256}));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <random>
 
 #include "graph/overlap.hpp"
 #include "graph/text.hpp"
@@ -122,6 +123,29 @@ TEST(Element, EveryHalfSurvivesAndTiesRoundToEven) {
   std::array<std::uint16_t, 4> halves;
   from_elements(DataType::Float16, edges, halves.data(), 4);
   EXPECT_EQ(halves, (std::array<std::uint16_t, 4>{0x3C00, 0x7BFF, 0x7C00, 0x7C00}));
+}
+
+TEST(Dims, BehavesAsAVectorInAndOutOfItsOwnMemory) {
+  std::mt19937 random(1);
+  Dims dims;
+  std::vector<std::int64_t> expected;
+  for (std::int64_t round = 0; round < 5000; ++round) {
+    const auto place = static_cast<std::ptrdiff_t>(random() % (expected.size() + 1));
+    const std::size_t count = random() % 7;
+    const auto change = [&, choice = random() % 5](auto& list) {
+      if (choice == 0) list.push_back(round);
+      if (choice == 1) list.insert(list.begin() + place, count, round);
+      if (choice == 2) list.erase(list.begin() + place / 2, list.begin() + place);
+      if (choice == 3) list.resize(count, round);
+      if (choice == 4) list = std::remove_reference_t<decltype(list)>(list.begin() + place, list.end());
+    };
+    change(dims);
+    change(expected);
+    Dims copy = dims;
+    ASSERT_TRUE(std::ranges::equal(dims, expected));
+    ASSERT_TRUE(copy == dims);
+    if (round % 3 == 0) dims = std::move(copy);
+  }
 }
 
 }  // namespace

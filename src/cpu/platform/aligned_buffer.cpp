@@ -1,13 +1,13 @@
 #include "cpu/platform/aligned_buffer.hpp"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
 #include "cpu/platform/processor.hpp"
+#include "graph/pages.hpp"
 #include "graph/text.hpp"
 
 namespace recurra::cpu {
@@ -30,11 +30,7 @@ AlignedBuffer::AlignedBuffer(std::int64_t bytes) : size_(bytes) {
 
 AlignedBuffer AlignedBuffer::populated(std::int64_t bytes) {
   AlignedBuffer buffer(bytes);
-#ifdef MADV_POPULATE_WRITE
-  static const std::int64_t page = sysconf(_SC_PAGESIZE);
-  const auto skipped = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(buffer.data()) % page);
-  if (bytes >= 8 * page) madvise(buffer.data() + skipped, bytes - skipped, MADV_POPULATE_WRITE);
-#endif
+  map_pages(buffer.data(), bytes);
   return buffer;
 }
 

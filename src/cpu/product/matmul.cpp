@@ -35,7 +35,8 @@ struct PlainMatrix {
 class MatMulStep final : public Step {
  public:
   MatMulStep(const MatMul& product, const ProductLayout& layout, const StepRequest& request)
-      : a_(layout.a),
+      : b_input_(layout.b_input),
+        a_(layout.a),
         a_rows_({&a_, 1}, 0, layout.first_column_axis()),
         a_depths_(Grid({&a_, 1}, layout.first_depth_axis(), layout.depth_rank).all_offsets()),
         rows_(layout.rows()),
@@ -73,6 +74,8 @@ class MatMulStep final : public Step {
     if (!weights_) return {"tiles", "neither operand is constant"};
     return {"tiles", text("weights are packed as {}", weights_->front().format_name())};
   }
+
+  bool has_packed(std::size_t input) const override { return weights_ && input == b_input_; }
 
  private:
   void choose_tile(const ProductLayout& layout) {
@@ -149,10 +152,11 @@ class MatMulStep final : public Step {
   }
 
   const ProductKernels& kernels_ = product_kernels();
+  std::size_t b_input_;
   Value a_;
-  Grid a_rows_;                           ///< Through all batches.
-  std::vector<std::int64_t> all_a_rows_;  ///< Their offsets, if they are few.
-  std::vector<std::int64_t> a_depths_;
+  Grid a_rows_;      ///< Through all batches.
+  Dims all_a_rows_;  ///< Their offsets, if they are few.
+  Dims a_depths_;
   std::int64_t rows_;
   std::int64_t columns_;
   std::int64_t tile_rows_ = 0;

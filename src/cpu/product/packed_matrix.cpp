@@ -1,25 +1,19 @@
 #include "cpu/product/packed_matrix.hpp"
 
 #include <algorithm>
+#include <functional>
 
+#include "cpu/product/panels.hpp"
 #include "graph/view.hpp"
 
 namespace recurra::cpu {
 namespace {
 
-/// Writes [depth, width] floats. A few values of k at a time keep both sides in the cache, whichever way they lie.
-void gather_panel(std::span<const WeightColumn> columns, const float* scales, std::int64_t depth, std::int64_t width,
-                  float* panel) {
-  constexpr std::int64_t kStretch = 64;
-  for (std::int64_t first = 0; first < depth; first += kStretch) {
-    const std::int64_t end = std::min(first + kStretch, depth);
-    for (std::int64_t index = 0; index < width; ++index) {
-      const WeightColumn column = index < std::ssize(columns) ? columns[index] : WeightColumn();
-      const float factor = scales == nullptr ? 1 : 1 / scales[index];
-      for (std::int64_t k = first; k < end; ++k) {
-        panel[k * width + index] = column.start == nullptr ? 0 : column.start[column.depths[k]] * factor;
-      }
-    }
+void divide_columns(std::span<float> panel, std::span<const float> scales) {
+  std::vector<float> factors(scales.size());
+  std::ranges::transform(scales, factors.begin(), [](float scale) { return 1 / scale; });
+  for (auto row = panel.begin(); row != panel.end(); row += std::ssize(factors)) {
+    std::transform(factors.begin(), factors.end(), row, row, std::multiplies());
   }
 }
 
@@ -38,12 +32,20 @@ PackedMatrix::PackedMatrix(std::span<const WeightColumn> columns, std::int64_t d
 
   const bool narrow = format() != WeightFormat::Float;
   if (narrow) encoding_.scales.resize(panels * width, 1);
-  std::vector<float> wide(narrow ? depth * width : 0);
+  const bool as_stored = format() == WeightFormat::Int8 && std::ranges::none_of(columns, &WeightColumn::start);
+  std::vector<float> wide(narrow && !as_stored ? depth * width : 0);
   for (std::int64_t panel = 0; panel < panels; ++panel) {
     std::byte* target = data_.data() + panel * panel_stride_;
-    gather_panel(columns.subspan(panel * width), narrow ? &encoding_.scales[panel * width] : nullptr, depth, width,
-                 narrow ? wide.data() : reinterpret_cast<float*>(target));
-    if (narrow) kernels.narrow(format(), wide.data(), target, depth * width);
+    const std::span rest = columns.subspan(panel * width);
+    if (!narrow) {
+      gather_panel(rest, depth, width, reinterpret_cast<float*>(target));
+    } else if (as_stored) {
+      gather_panel(rest, depth, width, reinterpret_cast<std::int8_t*>(target));
+    } else {
+      gather_panel(rest, depth, width, wide.data());
+      divide_columns(wide, std::span(encoding_.scales).subspan(panel * width, width));
+      kernels.narrow(format(), wide.data(), target, depth * width);
+    }
   }
 }
 

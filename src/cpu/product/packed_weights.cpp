@@ -19,14 +19,16 @@ struct WeightOffsets {
         depths(Grid({&b, 1}, layout.first_depth_axis(), b.rank() - layout.first_depth_axis()).all_offsets()) {}
 };
 
-PackedMatrix pack(const float* start, const Dims& column_offsets, const Dims& depths, Precision precision) {
+PackedMatrix pack(const Constant& weights, std::int64_t first, const Dims& column_offsets, const Dims& depths,
+                  Precision precision) {
+  const ColumnSource source(weights, depths);
   std::vector<WeightColumn> columns;
   columns.reserve(column_offsets.size());
-  for (const std::int64_t offset : column_offsets) columns.push_back({start + offset, depths.data()});
+  for (const std::int64_t offset : column_offsets) columns.push_back(source.at(first + offset));
   return {columns, std::ssize(depths), precision};
 }
 
-/// `make` takes b's first element. `variant` tells ways of packing apart.
+/// `make` takes b's constant. `variant` tells ways of packing apart.
 template <class Make>
 std::shared_ptr<const PackedWeights> cached(const ProductLayout& layout, std::int64_t variant,
                                             const StepRequest& request, const Make& make) {
@@ -40,17 +42,18 @@ std::shared_ptr<const PackedWeights> cached(const ProductLayout& layout, std::in
     if (!is_row && b.shape()[axis] > 1) packing.insert(packing.end(), {group, b.shape()[axis], b.view.strides[axis]});
   }
   return request.options.weights->get<PackedWeights>(constant.digest(), std::move(packing),
-                                                     [&] { return make(constant.as<float>() + b.view.offset); });
+                                                     [&] { return make(constant); });
 }
 
 }  // namespace
 
 std::shared_ptr<const PackedWeights> pack_weights(const ProductLayout& layout, const StepRequest& request) {
-  return cached(layout, 0, request, [&](const float* start) {
+  return cached(layout, 0, request, [&](const Constant& weights) {
     const WeightOffsets offsets(layout, layout.b);
     PackedWeights matrices;
     for (const std::int64_t batch : offsets.batches) {
-      matrices.push_back(pack(start + batch, offsets.columns, offsets.depths, request.options.precision));
+      matrices.push_back(
+          pack(weights, layout.b.view.offset + batch, offsets.columns, offsets.depths, request.options.precision));
     }
     return matrices;
   });
@@ -59,9 +62,10 @@ std::shared_ptr<const PackedWeights> pack_weights(const ProductLayout& layout, c
 std::shared_ptr<const PackedWeights> pack_mixed_taps(const ProductLayout& layout, int tap_axis,
                                                      std::span<const TapMix> mixes, const StepRequest& request) {
   const std::int64_t tap = layout.b.view.strides[tap_axis];
-  return cached(layout, 2 * tap + 1, request, [&](const float* start) {
+  return cached(layout, 2 * tap + 1, request, [&](const Constant& weights) {
     const WeightOffsets offsets(layout, select(layout.b, tap_axis, 0));
     const auto depth = std::ssize(offsets.depths);
+    const float* start = weights.as<float>() + layout.b.view.offset;
     PackedWeights matrices;
     for (const std::int64_t batch : offsets.batches) {
       for (const TapMix& mix : mixes) {
@@ -73,7 +77,8 @@ std::shared_ptr<const PackedWeights> pack_mixed_taps(const ProductLayout& layout
             mixed.push_back(mix[0] * taps[0] + mix[1] * taps[tap] + mix[2] * taps[2 * tap]);
           }
         }
-        matrices.push_back(pack(mixed.data(), multiples(std::ssize(offsets.columns), depth), multiples(depth, 1),
+        const Constant matrix(Element::F32, std::ssize(mixed), mixed.data(), nullptr);
+        matrices.push_back(pack(matrix, 0, multiples(std::ssize(offsets.columns), depth), multiples(depth, 1),
                                 request.options.precision));
       }
     }

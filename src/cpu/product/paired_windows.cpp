@@ -120,8 +120,8 @@ class PairedWindowsStep final : public Step {
   std::int64_t columns_;
   std::int64_t width_;
   std::int64_t vectors_;
-  std::vector<std::int64_t> input_rows_;
-  std::vector<std::int64_t> input_depths_;
+  Dims input_rows_;
+  Dims input_depths_;
   std::int64_t pairs_ = 0;  ///< In each batch.
   std::int64_t batch_tasks_ = 0;
   std::int64_t tasks_ = 0;

@@ -45,6 +45,7 @@ ProductLayout::ProductLayout(const MatMul& product, const StepRequest& request) 
   if (constant_a == request.is_weight(b) ? column_merit(rows, output) > column_merit(columns, output) : constant_a) {
     std::swap(a, b);
     std::swap(rows, columns);
+    b_input = 0;
   }
   constant_b = request.is_weight(b);
 

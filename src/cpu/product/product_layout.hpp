@@ -18,6 +18,7 @@ struct ProductLayout {
   int column_rank = 0;
   int depth_rank = 0;
   bool constant_b = false;
+  std::size_t b_input = 1;  ///< Which of the node's inputs b is.
 
   ProductLayout(const MatMul& product, const StepRequest& request);
 

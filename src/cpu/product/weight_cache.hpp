@@ -16,7 +16,7 @@ class WeightCache {
  public:
   /// What `make` gives, or gave for the same contents and the same way of packing them.
   template <class T, class Make>
-  std::shared_ptr<const T> get(Digest contents, std::vector<std::int64_t> packing, const Make& make) {
+  std::shared_ptr<const T> get(Digest contents, Dims packing, const Make& make) {
     const std::lock_guard lock(mutex_);
     Key key(contents, typeid(T), std::move(packing));
     if (auto found = entries_[key].lock()) return std::static_pointer_cast<const T>(found);
@@ -27,7 +27,7 @@ class WeightCache {
   }
 
  private:
-  using Key = std::tuple<Digest, std::type_index, std::vector<std::int64_t>>;
+  using Key = std::tuple<Digest, std::type_index, Dims>;
   std::mutex mutex_;
   std::map<Key, std::weak_ptr<const void>> entries_;
 };

@@ -70,8 +70,10 @@ std::vector<float> find_scales(std::span<const WeightColumn> columns, std::int64
   std::vector<float> values(depth);
   std::optional<float> scale = 1;
   for (const WeightColumn& column : columns) {
-    if (column.start != nullptr) {
-      for (std::int64_t k = 0; k < depth; ++k) values[k] = column.start[column.depths[k]];
+    if (find == int8_step && column.multiples != nullptr) {
+      scale = column.step;
+    } else if (!column.is_zero()) {
+      for (std::int64_t k = 0; k < depth; ++k) values[k] = column.at(k);
       scale = find(values, *scale);
       if (!scale) return {};
     }
@@ -81,6 +83,22 @@ std::vector<float> find_scales(std::span<const WeightColumn> columns, std::int64
 }
 
 }  // namespace
+
+ColumnSource::ColumnSource(const Constant& constant, std::span<const std::int64_t> depths)
+    : constant_(constant), depths_(depths.data()) {
+  if (!depths.empty()) reach_ = {std::ranges::min(depths), std::ranges::max(depths)};
+  for (std::int64_t k = 0; k < std::ssize(depths); ++k) is_dense_ = is_dense_ && depths[k] == k;
+}
+
+WeightColumn ColumnSource::at(std::int64_t element) const {
+  const Quantized* stored = constant_.quantized();
+  if (stored != nullptr && (element + reach_.lowest) / stored->run == (element + reach_.highest) / stored->run) {
+    // Packing may divide by the step.
+    const float step = stored->step_at(element + reach_.lowest);
+    if (std::isnormal(step)) return {nullptr, depths_, stored->multiples + element, step, is_dense_};
+  }
+  return {constant_.as<float>() + element, depths_, nullptr, 1, is_dense_};
+}
 
 WeightEncoding choose_encoding(std::span<const WeightColumn> columns, std::int64_t depth, Precision precision) {
   if (std::ssize(columns) * depth < kLeastToNarrow) return {};

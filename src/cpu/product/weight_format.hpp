@@ -5,14 +5,35 @@
 #include <vector>
 
 #include "cpu/kernels/product.hpp"
+#include "graph/constant.hpp"
 #include "recurra/types.hpp"
 
 namespace recurra::cpu {
 
-/// One column of weights: element k is start[depths[k]]. Without a start it is all zeros.
+/// One column of weights: element k is start[depths[k]], or multiples[depths[k]] * step. With neither it is all zeros.
 struct WeightColumn {
   const float* start = nullptr;
   const std::int64_t* depths = nullptr;
+  const std::int8_t* multiples = nullptr;
+  float step = 1;
+  bool is_dense = false;  ///< Whether depths[k] is k.
+
+  bool is_zero() const { return start == nullptr && multiples == nullptr; }
+  float at(std::int64_t k) const { return start ? start[depths[k]] : static_cast<float>(multiples[depths[k]]) * step; }
+};
+
+/// The columns of a constant that have the same `depths`, which must outlive them.
+class ColumnSource {
+ public:
+  ColumnSource(const Constant& constant, std::span<const std::int64_t> depths);
+  /// The column from an element on. It stays in int8 if the constant is stored so, with one step all along it.
+  WeightColumn at(std::int64_t element) const;
+
+ private:
+  const Constant& constant_;
+  const std::int64_t* depths_;
+  Extent reach_;
+  bool is_dense_ = true;
 };
 
 /// A weight is its stored value times its column's scale. Float has no scales.

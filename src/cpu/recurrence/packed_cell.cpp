@@ -1,8 +1,10 @@
 #include "cpu/recurrence/packed_cell.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
+#include "cpu/grid.hpp"
 #include "cpu/recurrence/cell_parts.hpp"
 
 namespace recurra::cpu {
@@ -25,16 +27,17 @@ class Packer {
   /// `matrices` are each [units, depth].
   CellPhase phase(const std::vector<const Weights*>& matrices, std::int64_t units, std::int64_t depth) const {
     const auto gates = std::ssize(matrices);
-    std::vector<std::vector<std::int64_t>> depths(gates, std::vector<std::int64_t>(depth));
+    std::vector<Dims> depths(gates);
+    std::vector<std::optional<ColumnSource>> sources(gates);
     for (std::int64_t gate = 0; gate < gates; ++gate) {
-      for (std::int64_t k = 0; *matrices[gate] && k < depth; ++k) depths[gate][k] = k * matrices[gate]->view.strides[1];
+      if (!*matrices[gate]) continue;
+      depths[gate] = multiples(depth, matrices[gate]->view.strides[1]);
+      sources[gate].emplace(*matrices[gate]->constant, depths[gate]);
     }
     std::vector<WeightColumn> columns(gates * round_up(units, lanes_));
     for_each_column(gates, units, lanes_, [&](std::int64_t gate, std::int64_t unit, std::int64_t column) {
-      const Weights& matrix = *matrices[gate];
-      if (!matrix) return;
-      columns[column] = {matrix.constant->as<float>() + matrix.view.offset + unit * matrix.view.strides[0],
-                         depths[gate].data()};
+      const View& view = matrices[gate]->view;
+      if (const auto& source = sources[gate]) columns[column] = source->at(view.offset + unit * view.strides[0]);
     });
     return {PackedMatrix(columns, depth, precision_), gates, ceil_div(units, lanes_)};
   }

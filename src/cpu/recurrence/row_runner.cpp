@@ -11,8 +11,8 @@ namespace {
 struct GateMatrix {
   std::int64_t depth;
   std::vector<float> values;
-  std::vector<std::int64_t> rows;
-  std::vector<std::int64_t> depths;
+  Dims rows;
+  Dims depths;
 
   GateMatrix(const Cell& cell, Weights Gate::*matrix, std::int64_t inputs,
              float (*bias)(const Cell&, std::int64_t, std::int64_t))

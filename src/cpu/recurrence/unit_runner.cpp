@@ -62,9 +62,9 @@ class UnitRunner final : public CellRunner {
   int input_threads_ = 1;
   int step_threads_ = 1;
   double row_step_us_ = 0;
-  std::vector<std::int64_t> x_depths_;
-  std::vector<std::int64_t> state_depths_;
-  std::vector<std::int64_t> state_rows_;
+  Dims x_depths_;
+  Dims state_depths_;
+  Dims state_rows_;
 
   // In the workspace.
   std::int64_t x_rows_ = 0;

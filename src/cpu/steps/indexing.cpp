@@ -114,8 +114,8 @@ class Pairing {
 
   [[noreturn]] void refuse(std::int64_t index, std::int64_t size, std::int64_t position) const {
     Dims coordinates = values_[0].shape();
-    for (auto axis = coordinates.rbegin(); axis != coordinates.rend(); ++axis) {
-      position /= std::exchange(*axis, position % *axis);
+    for (std::size_t axis = coordinates.size(); axis-- > 0;) {
+      position /= std::exchange(coordinates[axis], position % coordinates[axis]);
     }
     fail("{}: index {} at position {} is out of range: expected {} to {} for an axis of size {}", node_label(node_),
          index, to_string(coordinates), -size, size - 1, size);

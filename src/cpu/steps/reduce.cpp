@@ -73,7 +73,7 @@ class ReduceStep final : public Step {
  private:
   struct Source {
     Grid taps;
-    std::vector<std::int64_t> tap_offsets;  ///< If they all go at once.
+    Dims tap_offsets;  ///< If they all go at once.
     Value value;
   };
 
@@ -187,7 +187,7 @@ class ReduceStep final : public Step {
   Grid source_rows_;
   // or the prologue fills a tile with some taps.
   Elementwise prologue_;
-  std::vector<std::int64_t> tile_taps_;
+  Dims tile_taps_;
 
   Elementwise epilogue_;
   // In each thread's scratch memory.

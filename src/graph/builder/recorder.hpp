@@ -28,6 +28,7 @@ class Recorder {
   explicit Recorder(TraceHost& host) : host_(host) {}
 
   Graph& graph() { return graph_; }
+  TraceHost& host() const { return host_; }
   void set_origin(std::string_view name) { origin_ = name; }
 
   Value add_tensor(DataType type, View view, Role role);

@@ -23,14 +23,14 @@ std::int64_t to_integer(DataType type, double number) {
   return number >= static_cast<double>(highest) ? highest : static_cast<std::int64_t>(number);
 }
 
-template <class Number, class Read>
-std::vector<Number> read_all(Builder& builder, const Value& value, const Read& read) {
+template <class List, class Read>
+List read_all(Builder& builder, const Value& value, const Read& read) {
   if (value.count() > kMostTracedElements) {
     fail("shape {} is too large to read: the limit is {} elements", to_string(value.shape()), kMostTracedElements);
   }
   const Value source = builder.known(value);
   const Constant& constant = *builder.graph().tensor(source).constant;
-  std::vector<Number> numbers;
+  List numbers;
   numbers.reserve(source.count());
   for_each_element(source.view, [&](std::int64_t element) { numbers.push_back(read(constant, element)); });
   return numbers;
@@ -42,6 +42,7 @@ Builder::Builder(TraceHost& host) : state_(std::make_unique<State>(host)) {}
 Builder::~Builder() = default;
 
 const Graph& Builder::graph() const { return state_->graph(); }
+TraceHost& Builder::host() const { return state_->host(); }
 Graph Builder::finish(std::span<const Value> outputs) { return state_->finish(outputs); }
 void Builder::set_origin(std::string_view name) { state_->set_origin(name); }
 void Builder::append(Node node) { state_->append(std::move(node)); }
@@ -95,14 +96,14 @@ Value Builder::known(const Value& value, bool speculative) { return state_->know
 bool Builder::allow_reads(bool allowed) { return state_->allow_reads(allowed); }
 
 Dims Builder::read_integers(const Value& value) {
-  return read_all<std::int64_t>(*this, value, [](const Constant& constant, std::int64_t element) {
+  return read_all<Dims>(*this, value, [](const Constant& constant, std::int64_t element) {
     return constant.element() == Element::F32 ? to_integer(DataType::Int64, number_at(constant, element))
                                               : bits_at(constant, element);
   });
 }
 
 std::vector<float> Builder::read_floats(const Value& value) {
-  return read_all<float>(*this, value, [](const Constant& constant, std::int64_t element) {
+  return read_all<std::vector<float>>(*this, value, [](const Constant& constant, std::int64_t element) {
     return static_cast<float>(number_at(constant, element));
   });
 }

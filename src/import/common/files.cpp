@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "graph/pages.hpp"
 #include "graph/text.hpp"
 
 namespace recurra {
@@ -22,6 +23,7 @@ std::shared_ptr<std::byte[]> read_file_part(const std::filesystem::path& path, s
   std::ifstream file(path, std::ios::binary);
   if (!file) fail("cannot open the file {:?}: {}", path.string(), std::generic_category().message(errno));
   std::shared_ptr<std::byte[]> bytes(new std::byte[length]);
+  map_pages(bytes.get(), length);
   if (!file.seekg(offset).read(reinterpret_cast<char*>(bytes.get()), length)) {
     fail("cannot read {} bytes at offset {} of {:?}", length, offset, path.string());
   }

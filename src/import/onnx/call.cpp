@@ -117,7 +117,7 @@ Dims Call::integers(std::string_view name, Dims fallback) const {
 
 Dims Call::integers(std::string_view name, std::int64_t count, std::int64_t fallback) const {
   Dims list = integers(name);
-  if (list.empty()) list.assign(count, fallback);
+  if (list.empty()) list.resize(count, fallback);
   if (std::ssize(list) != count) fail("expected {} values for {}, got {}", count, name, to_string(list));
   return list;
 }

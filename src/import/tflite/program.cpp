@@ -45,8 +45,7 @@ void LoadBudget::spend(std::int64_t elements) {
 }
 
 Dims dims_of(const flatbuffers::Vector<std::int32_t>* vector) {
-  const std::vector<std::int32_t> values = items(vector);
-  return {values.begin(), values.end()};
+  return vector ? Dims(vector->data(), vector->data() + vector->size()) : Dims();
 }
 
 std::string name_of(const flatbuffers::String* name) {

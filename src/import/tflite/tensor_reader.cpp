@@ -51,7 +51,8 @@ std::optional<DataType> data_type(TensorType type) {
 Quantization read_quantization(const Tensor& tensor, LoadBudget& budget) {
   const file::Quantization* source = tensor.source->quantization();
   if (source == nullptr || is_float(tensor.stored_type) || tensor.stored_type == DataType::Bool) return {};
-  Quantization result = {items(source->scales()), items(source->zero_points()), source->axis()};
+  const std::vector<std::int64_t> zero_points = items(source->zero_points());
+  Quantization result = {items(source->scales()), {zero_points.begin(), zero_points.end()}, source->axis()};
   const std::int64_t count = std::ssize(result.scales);
   budget.spend(count + std::ssize(result.zero_points));
   if (count == 0 || (count == 1 && result.scales[0] == 0)) return {};
@@ -95,11 +96,17 @@ std::vector<std::int8_t> unpack_nibbles(Bytes bytes) {
   return values;
 }
 
+/// How many elements in a row have one scale.
+std::int64_t run_length(const Tensor& tensor) {
+  const Quantization& quantization = tensor.quantization;
+  return element_count(std::span(tensor.shape).subspan(quantization.scales.size() == 1 ? 0 : quantization.axis + 1));
+}
+
 // Done once at load, not in each trace, so that the integers are never held at four bytes each.
 template <class Integer>
 ConstantPtr dequantized(const Tensor& tensor, const std::byte* stored, std::int64_t count) {
   const auto& [scales, zero_points, axis] = tensor.quantization;
-  const std::int64_t run = scales.size() == 1 ? count : element_count(std::span(tensor.shape).subspan(axis + 1));
+  const std::int64_t run = run_length(tensor);
   const auto reals = std::make_shared<std::vector<float>>(count);
   constexpr std::int64_t kBlock = 4096;
   std::vector<Integer> block(std::min(run, kBlock));
@@ -130,6 +137,13 @@ ConstantPtr decode(const Tensor& tensor, Bytes bytes, const Program& program, Lo
   if (packed) bytes = std::as_bytes(std::span(unpacked));
   if (!tensor.quantization)
     return Constant::from(tensor.stored_type, bytes.data(), count, packed ? nullptr : program.bytes.owner);
+  const Dims& zeros = tensor.quantization.zero_points;
+  if (tensor.stored_type == DataType::Int8 && !packed && count > 0 &&
+      std::ranges::count(zeros, 0) == std::ssize(zeros)) {
+    Quantized stored = {reinterpret_cast<const std::int8_t*>(bytes.data()), tensor.quantization.scales,
+                        run_length(tensor)};
+    return std::make_shared<const Constant>(std::move(stored), count, program.bytes.owner);
+  }
   return element_of(tensor.stored_type) == Element::I64 ? dequantized<std::int64_t>(tensor, bytes.data(), count)
                                                         : dequantized<std::int32_t>(tensor, bytes.data(), count);
 }

@@ -77,8 +77,8 @@ class Loader {
     return view_of(string);
   }
 
-  template <class Number>
-  std::vector<Number> read_list(std::span<const Number> numbers) {
+  template <class List>
+  List read_list(std::span<const typename List::value_type> numbers) {
     spend(numbers.size_bytes());
     return {numbers.begin(), numbers.end()};
   }
@@ -193,9 +193,9 @@ class Loader {
       case kWord:
         return std::string(read_text(recurra_wire_Attribute_word(attribute)));
       case kNumbers:
-        return read_list(list_of(recurra_wire_Attribute_numbers, attribute));
+        return read_list<std::vector<float>>(list_of(recurra_wire_Attribute_numbers, attribute));
       case kIntegers:
-        return read_list(list_of(recurra_wire_Attribute_integers, attribute));
+        return read_list<Dims>(list_of(recurra_wire_Attribute_integers, attribute));
       case kWords: {
         std::vector<std::string> words;
         for (const upb_StringView word : list_of(recurra_wire_Attribute_words, attribute)) {

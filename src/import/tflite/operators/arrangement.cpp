@@ -28,11 +28,14 @@ void lower_reshape(Operation& op) {
   Dims shape = as_input ? op.integers(1) : dims_of(op.options<file::Reshape>().shape());
   // Old converters wrote a scalar's shape so.
   if (!as_input && shape == Dims{0}) shape.clear();
-  const auto rest = [&](Dims others) {
+  const auto rest = [&](const Dims& others) {
+    if (const std::int64_t count = element_count(others); count > 0) return x.count() / count;
     // An empty tensor's zeros are left out on both sides.
-    Dims sizes = x.shape();
-    if (std::erase(others, 0) > 0) std::erase(sizes, 0);
-    return element_count(sizes) / element_count(others);
+    const auto count_without_zeros = [](Dims sizes) {
+      std::ranges::replace(sizes, 0, 1);
+      return element_count(sizes);
+    };
+    return count_without_zeros(x.shape()) / count_without_zeros(others);
   };
   op.give(op.builder.reshape(x, with_open_size(shape, rest)));
 }
