@@ -41,6 +41,35 @@ def test_convolutions(kind):
         assert_close(run(model, feeds)[0], run_onnxruntime(model, feeds)[0], 1e-5, str(settings))
 
 
+def check_pooled_convolution(rng, shape, outputs, pool, **settings):
+    """Gives whether the convolution ran in strips. Its epilogue has an operand that changes from strip to strip."""
+    feeds = {"x": uniform(rng, *shape)}
+    nodes = [node("Conv", ["x", "w", "b"], ["sums"], pads=[1] * 4), node("Mul", ["sums", "gain"], ["scaled"])]
+    nodes += [node(pool, ["scaled"], ["y"], **attributes(**settings))]
+    constants = {"w": uniform(rng, outputs, shape[1], 3, 3) / int(shape[1]), "b": uniform(rng, outputs)}
+    model = make_model(nodes, feeds, ["y"], constants | {"gain": uniform(rng, shape[0], 1, shape[2], 1)})
+    session = recurra.InferenceSession(model, device="cpu", threads=1)
+    assert_close(session.run(None, feeds)[0], run_onnxruntime(model, feeds)[0], 1e-5, str(settings))
+    return "strips" in session.explain(feeds)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_pools_that_take_turns_with_a_convolution(threads, debug):
+    debug(cpu_split=threads)
+    rng, in_strips = np.random.default_rng(3), 0
+    for _ in range(TRIALS):
+        shape = (*draw(rng, 1, 3, 2), *draw(rng, 4, 13, 2))
+        taps, strides = draw(rng, 1, 3, (2, 2))
+        pool = str(rng.choice(["MaxPool", "AveragePool"]))
+        in_strips += check_pooled_convolution(rng, shape, rng.integers(5, 20), pool, kernel_shape=taps, strides=strides)
+    assert TRIALS // 2 < in_strips < TRIALS
+
+
+def test_a_convolution_too_large_for_the_cache_runs_in_strips():
+    rng = np.random.default_rng(4)
+    assert check_pooled_convolution(rng, (1, 32, 1501, 45), 64, "MaxPool", kernel_shape=[2, 2], strides=[2, 2])
+
+
 @pytest.mark.parametrize("kind", ["MaxPool", "AveragePool", "LpPool"])
 def test_pools(kind):
     rng = np.random.default_rng(2)
