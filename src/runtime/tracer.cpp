@@ -23,7 +23,7 @@ Trace Tracer::trace() {
     }
   }
   const std::vector<Value> outputs = engine_.model->trace(builder, values);
-  Graph graph = find_recurrences(builder.finish(outputs), *this);
+  Graph graph = with_recurrences(builder.finish(outputs));
   return {std::move(graph), std::move(slots_), std::move(guards_)};
 }
 
@@ -31,6 +31,8 @@ std::vector<ConstantPtr> Tracer::fold(const Graph& graph) {
   timer_.poll();
   return engine_.folds.fold(graph);
 }
+
+Graph Tracer::with_recurrences(Graph graph) { return find_recurrences(std::move(graph), *this); }
 
 ConstantPtr Tracer::read(Graph probe, bool speculative) {
   timer_.poll();

@@ -32,6 +32,7 @@ class Tracer final : public TraceHost {
 
   std::vector<ConstantPtr> fold(const Graph& graph) override;
   ConstantPtr read(Graph probe, bool speculative) override;
+  Graph with_recurrences(Graph graph) override;
 
  private:
   Engine& engine_;

@@ -51,6 +51,10 @@ std::vector<Value> Tracer::call(int subgraph, std::span<const Value> arguments) 
   const Subgraph& called = program.subgraphs.at(subgraph);
   if (arguments.size() != called.inputs.size())
     fail("subgraph {} takes {} inputs, but got {}", subgraph, called.inputs.size(), arguments.size());
+  return call(called, arguments);
+}
+
+std::vector<Value> Tracer::call(const Subgraph& called, std::span<const Value> arguments) {
   spend_on(budget, called.tensors.size() + arguments.size() + called.outputs.size() + variables.size());
   Frame frame(*this, called);
   for (std::size_t k = 0; k < arguments.size(); ++k) frame.set(called.inputs[k], arguments[k]);

@@ -20,6 +20,8 @@ struct TensorList {
 /// One trace of a Program.
 struct Tracer {
   std::vector<Value> call(int subgraph, std::span<const Value> arguments);
+  /// There is an argument for each input.
+  std::vector<Value> call(const Subgraph& called, std::span<const Value> arguments);
 
   Builder& builder;
   const Program& program;

@@ -1,6 +1,7 @@
 #include "graph/text.hpp"
 #include "import/tflite/operation.hpp"
 #include "import/tflite/operators/table.hpp"
+#include "import/tflite/sequence_loop.hpp"
 
 namespace recurra::tflite {
 namespace {
@@ -45,7 +46,12 @@ void loop(Operation& op) {
     std::copy_backward(results.begin() + 1, results.end(), states.back().end());
     return results[0];
   };
-  const std::int64_t trips = unroll_loop(op.builder, std::nullopt, test(), [&](std::int64_t trip) {
+  const Value first_condition = test();
+  if (std::optional<std::vector<Value>> results = roll_sequence_loop(op)) {
+    op.results = std::move(*results);
+    return;
+  }
+  const std::int64_t trips = unroll_loop(op.builder, std::nullopt, first_condition, [&](std::int64_t trip) {
     states.resize(trip + 1);
     states.push_back(call_from(op.tracer, op.source.subgraphs[1], states.back()));
     return test();
