@@ -68,9 +68,10 @@ bool fit(Tiling& tiling, const Product& product, const Capabilities& device) {
     if (tiling.own_rows % device.matrix->columns != 0 || tiling.own_columns % device.matrix->rows != 0) return false;
     tiling.threads *= device.subgroup_size;
   }
-  // The smallest tilings may spill rather than leave a device with none.
-  const int registers = std::max(device.max_registers_per_thread, 80);
-  return tiling.threads <= device.max_threads && registers_of(product, tiling, device) <= registers &&
+  // The smallest tilings may spill rather than leave a device with none. A software driver keeps matrices in memory.
+  const bool fits_registers = registers_of(product, tiling, device) <= std::max(device.max_registers_per_thread, 80) ||
+                              (tiling.kernel == Matrix && device.is_software);
+  return tiling.threads <= device.max_threads && fits_registers &&
          shared_bytes(shared_arrays(product, tiling, device)) <= device.shared_bytes;
 }
 

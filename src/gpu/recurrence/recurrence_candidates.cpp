@@ -57,7 +57,7 @@ const Strategy* follow(const Strategy& leader, bool copies_sizes, const std::vec
 Candidate make_candidate(const Node& node, const Target& target, const Choice& choice, const Strategy& leader) {
   const Partition& partition = choice.choices->partition;
   Candidate candidate = {std::string(leader.name()), leader.parameters()};
-  if (partition.wavefront > 1) candidate.parameters.emplace_back("wavefront", partition.wavefront);
+  candidate.parameters.emplace_back("wavefront", partition.wavefront);
   if (partition.directions_apart) candidate.parameters.emplace_back("directions_apart", 1);
   candidate.estimate_us = choice.class_us();
   candidate.may_stall = std::ranges::any_of(choice.picked, &Strategy::waits);
