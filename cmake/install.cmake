@@ -3,9 +3,10 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 # The installed library finds its own libraries where the build did. Linking with that path from the start keeps CMake
-# from padding the build's with an empty entry, which would stand for the current folder.
-set_target_properties(recurra PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+# from padding the build's with an empty entry, which would stand for the current folder. CMake leaves out folders
+# inside the checkout, such as the Makefile's environment, so one of them is named.
+set_target_properties(recurra PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  INSTALL_RPATH $<TARGET_FILE_DIR:fmt::fmt> INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS recurra EXPORT recurra INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/recurra TYPE INCLUDE)
 
