@@ -53,7 +53,9 @@ FUNCTION void ptx_store_sums(float4 sums, local float* columns, uint stride) {
 #define matrix_read_weights(weights, name, i, stride) \
   weights = ptx_read_weights((global const uint*)(name##_words4 + (i)), stride)
 #define matrix_load_weights(weights, array, i, stride) weights = ptx_load_weights(array + (i), stride)
-#define matrix_load_values(values, array, i, stride) values = ptx_load_values(array + (i), stride)
+#define matrix_load_values(values, array, i, stride) \
+  values = ptx_load_values((local const uint4*)(array + (i)), (stride) * (uint)sizeof(array[0]) / 16u)
 #define matrix_multiply_add(sums, weights, values) sums = ptx_multiply_add(sums, weights, values)
 #define matrix_add_scaled(sums, other, factor) sums += other * (factor)
-#define matrix_store_sums(sums, array, i, stride) ptx_store_sums(sums, (local float*)(array + (i)), (stride) * (uint)(sizeof(array[0]) / 4))
+#define matrix_store_sums(sums, array, i, stride) \
+  ptx_store_sums(sums, (local float*)(array + (i)), (stride) * (uint)(sizeof(array[0]) / 4))

@@ -7,8 +7,6 @@
 namespace recurra::gpu {
 namespace {
 
-int planes_of(const Product& product) { return product.operands == Operands::Half ? 1 : 2; }
-
 void add_sizes(Launch& launch, const Product& product) {
   for (const auto& [name, size] : {std::pair{"DEPTH", product.depth}, std::pair{"COLUMNS", product.columns}}) {
     if (product.has_weights) {
@@ -53,10 +51,10 @@ std::vector<SharedArray> shared_arrays(const Product& product, const Tiling& til
     return {{"staged_values", "float4", rows * (tiling.stage_depth / 4 | 1)},
             {"staged_weights", "float4", tiling.stage_depth * columns / 4}};
   }
-  const std::int64_t operands = (rows + columns) * (planes_of(product) * tiling.stage_depth / 8 + 1);
+  const std::int64_t line = product.planes() * tiling.stage_depth / 8 + 1;
   const std::int64_t subgroups = tiling.threads / device.subgroup_size;
   const std::int64_t sums = subgroups * device.matrix->columns * (tiling.own_columns / 4 + 1);
-  return {{"staged", "uint4", std::max(operands, sums)}};
+  return {{"staged", "uint4", std::max(columns * line, sums)}, {"staged_values", "uint2", 2 * rows * line}};
 }
 
 void add_product_kernel(Launch& launch, const Product& product, const Tiling& tiling, const Capabilities& device) {
@@ -74,7 +72,7 @@ void add_product_kernel(Launch& launch, const Product& product, const Tiling& ti
     launch.uses_matrices = true;
     launch.arguments.emplace_back("opaque_zero", 0);
     launch.reports_failures = true;
-    constants.insert(constants.end(), {{"PLANES", planes_of(product)},
+    constants.insert(constants.end(), {{"PLANES", product.planes()},
                                        {"PADDED_COLUMNS", padded_columns(product)},
                                        {"STAGE_DEPTH", tiling.stage_depth},
                                        {"WEIGHT_TILES", tiling.own_columns / device.matrix->rows},

@@ -29,6 +29,10 @@ struct Product {
   Operands operands = Operands::Exact;
   /// Whether the right operand is packed. Depth and columns are then compile-time constants.
   bool has_weights = true;
+  bool ends_in_gates = false;
+
+  /// The halves that stand for one operand on matrix units.
+  int planes() const { return operands == Operands::Half ? 1 : 2; }
 };
 
 enum class ProductKernel : std::uint8_t { Skinny, Tiled, Matrix };
@@ -51,6 +55,9 @@ struct Tiling {
 
 /// The tilings that the device can run, best first. The order is the same for all row counts of one size class.
 std::vector<Tiling> product_tilings(const Product& product, const Target& target);
+/// The likely number that a thread uses.
+int registers_of(const Product& product, const Tiling& tiling, const Capabilities& device);
+double estimate_us(const Product& product, const Tiling& tiling, const Capabilities& device);
 /// The shared memory that a tiling needs.
 std::vector<SharedArray> shared_arrays(const Product& product, const Tiling& tiling, const Capabilities& device);
 

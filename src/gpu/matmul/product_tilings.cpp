@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "gpu/matmul/product.hpp"
 #include "gpu/matmul/unit_rates.hpp"
@@ -31,7 +30,8 @@ constexpr std::array kTilings = std::to_array<Tiling>({
     {Matrix, 128, 16, 32, 16, 32},  {Matrix, 128, 32, 32, 32, 32},  {Matrix, 128, 64, 32, 32, 32},
     {Matrix, 64, 128, 32, 32, 32},  {Matrix, 64, 128, 32, 32, 64},  {Matrix, 64, 128, 32, 64, 32},
     {Matrix, 128, 128, 32, 64, 32}, {Matrix, 128, 128, 32, 64, 64}, {Matrix, 128, 128, 64, 64, 32},
-    {Matrix, 128, 256, 64, 64, 32}, {Matrix, 64, 256, 64, 32, 32},
+    {Matrix, 128, 256, 64, 64, 32}, {Matrix, 64, 256, 64, 32, 32},  {Matrix, 64, 32, 16, 16, 32},
+    {Matrix, 128, 64, 32, 32, 64},  {Matrix, 256, 128, 64, 64, 32},
 });
 
 // A row count that stands for its size class. Classes are wide while the whole product takes a few microseconds.
@@ -48,17 +48,6 @@ std::int64_t class_rows(const Product& product) {
   return limit * 3 / 4;
 }
 
-int planes_of(const Product& product) { return product.operands == Operands::Half ? 1 : 2; }
-
-int registers_of(const Product& product, const Tiling& tiling, const Capabilities& device) {
-  constexpr int kAddressing = 24;
-  if (tiling.kernel == Skinny) return kAddressing + 4 * (tiling.tile_rows + tiling.stage_depth);
-  const int staged = (tiling.tile_rows + tiling.tile_columns) * tiling.stage_depth / tiling.threads;
-  const int sums = tiling.own_rows * tiling.own_columns;
-  if (tiling.kernel == Tiled) return kAddressing + staged + sums + 4 * tiling.own_columns;
-  return kAddressing + staged + planes_of(product) * (sums + 8 * tiling.own_columns) / device.subgroup_size;
-}
-
 /// Sets the threads. False if the device cannot run the tiling.
 bool fit(Tiling& tiling, const Product& product, const Capabilities& device) {
   if (tiling.kernel != Skinny) {
@@ -67,45 +56,16 @@ bool fit(Tiling& tiling, const Product& product, const Capabilities& device) {
   if (tiling.kernel == Matrix) {
     if (tiling.own_rows % device.matrix->columns != 0 || tiling.own_columns % device.matrix->rows != 0) return false;
     tiling.threads *= device.subgroup_size;
+    if (4 * tiling.threads < tiling.stage_depth) return false;
   }
-  // The smallest tilings may spill rather than leave a device with none. A software driver keeps matrices in memory.
-  const bool fits_registers = registers_of(product, tiling, device) <= std::max(device.max_registers_per_thread, 80) ||
-                              (tiling.kernel == Matrix && device.is_software);
-  return tiling.threads <= device.max_threads && fits_registers &&
+  // The smallest tilings may spill rather than leave a device with none.
+  bool is_small_enough = registers_of(product, tiling, device) <= std::max(device.max_registers_per_thread, 80);
+  // A software driver spells each matrix out, and takes minutes to compile many.
+  if (tiling.kernel == Matrix && device.is_software) {
+    is_small_enough = tiling.own_rows * tiling.own_columns * tiling.stage_depth <= 16 * 16 * 32;
+  }
+  return tiling.threads <= device.max_threads && is_small_enough &&
          shared_bytes(shared_arrays(product, tiling, device)) <= device.shared_bytes;
-}
-
-double estimate_us(const Product& product, const Tiling& tiling, const Capabilities& device) {
-  const UnitRates rates(device);
-  const auto tiles = static_cast<double>(product.batch * ceil_div(product.rows, tiling.tile_rows) *
-                                         ceil_div(product.columns, tiling.tile_columns));
-  const std::int64_t stage =
-      tiling.kernel == Skinny ? tiling.stage_depth * tiling.threads / (tiling.tile_columns / 4) : tiling.stage_depth;
-  const auto stages = static_cast<double>(std::max<std::int64_t>(1, ceil_div(product.depth, stage)));
-  const double depth = stages * static_cast<double>(stage);
-  const double area = static_cast<double>(tiling.tile_rows) * tiling.tile_columns;
-
-  // What a tile costs its unit, in arithmetic and in bytes.
-  double arithmetic = area * depth / rates.multiply_adds;
-  if (tiling.kernel == Skinny) arithmetic *= 1.5 + 3.0 / tiling.tile_rows;
-  if (tiling.kernel == Tiled) arithmetic *= 0.7 + 2.4 / tiling.own_rows + 2.4 / tiling.own_columns;
-  if (tiling.kernel == Matrix) {
-    const double products = planes_of(product) == 1 ? 1 : 3;
-    const double loads = planes_of(product) * (32.0 / tiling.own_rows + 32.0 / tiling.own_columns);
-    arithmetic = area * depth / rates.matrix_multiply_adds * (products + 0.7 * loads);
-  }
-  const double weight_bytes = product.has_weights && product.operands == Operands::Half ? 2 : 4;
-  const double bytes =
-      static_cast<double>(product.depth) * (4.0 * tiling.tile_rows + weight_bytes * tiling.tile_columns) + 8 * area;
-  const double busy = std::hypot(arithmetic, bytes / rates.cached_bytes);
-
-  // A stage waits for memory unless other workgroups of the unit fill the gap.
-  const double together = std::clamp(
-      std::floor(device.registers_per_unit / (1.15 * tiling.threads * registers_of(product, tiling, device))), 1.0,
-      8.0);
-  const double in_turn = std::ceil(tiles / device.compute_units);
-  const double waits = std::ceil(in_turn / together) * (1 + 0.35 * stages);
-  return device.launch_us + std::hypot(in_turn * busy, waits);
 }
 
 }  // namespace

@@ -58,16 +58,18 @@ void pack_halves(const Product& product, const WeightColumns& weights, std::byte
 }
 
 // As matrix.kernel lays down.
-void pack_blocks(const Product& product, const WeightColumns& weights, std::int64_t planes, std::byte* memory) {
+void pack_blocks(const Product& product, const WeightColumns& weights, std::byte* memory) {
+  const std::int64_t planes = product.planes();
   const float scale = write_scale(product, weights, memory);
   const std::int64_t blocks = ceil_div(product.depth, kBlockDepth);
   std::vector<std::uint16_t> high(blocks * kBlockDepth);
   std::vector<std::uint16_t> low((planes - 1) * high.size());
   for_each_column(product, weights, [&](auto batch, auto column, auto values) {
     to_halves(values, scale, high, low);
+    const std::int64_t spread = column ^ ((column ^ column >> 2) & 1) * 5;
     for (std::int64_t run = 0; run < blocks * planes; ++run) {
       const std::uint16_t* from = (run % planes == 0 ? high : low).data() + run / planes * kBlockDepth;
-      const std::int64_t to = ((batch * blocks * planes + run) * padded_columns(product) + column) * kBlockDepth;
+      const std::int64_t to = ((batch * blocks * planes + run) * padded_columns(product) + spread) * kBlockDepth;
       std::copy_n(from, kBlockDepth, halves_in(memory) + to);
     }
   });
@@ -83,12 +85,12 @@ void add_weights(Launch& launch, const Product& product, const Tiling& tiling, c
   };
   const std::int64_t width = round_up(product.columns, 4);
   if (tiling.kernel == ProductKernel::Matrix) {
-    const std::int64_t planes = product.operands == Operands::Half ? 1 : 2;
+    const std::int64_t planes = product.planes();
     const std::int64_t words =
         product.batch * round_up(product.depth, kBlockDepth) * planes * padded_columns(product) / 2;
     const Value packed =
         schedule.weights(key(planes == 1 ? "blocks" : "split blocks"), DataType::Int32, {kHeaderWords + words},
-                         [=](std::byte* memory) { pack_blocks(product, weights, planes, memory); });
+                         [=](std::byte* memory) { pack_blocks(product, weights, memory); });
     launch.buffers.push_back({"b", packed});
   } else if (product.operands == Operands::Half) {
     const Value packed =

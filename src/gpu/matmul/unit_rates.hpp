@@ -25,8 +25,9 @@ struct UnitRates {
 };
 
 inline std::int64_t shared_bytes(std::span<const SharedArray> arrays) {
+  const auto components = [](std::string_view type) { return type.ends_with('4') ? 4 : type.ends_with('2') ? 2 : 1; };
   std::int64_t bytes = 0;
-  for (const SharedArray& array : arrays) bytes += round_up(array.count * (array.type.ends_with('4') ? 16 : 4), 16);
+  for (const SharedArray& array : arrays) bytes += round_up(4 * array.count * components(array.type), 16);
   return bytes;
 }
 

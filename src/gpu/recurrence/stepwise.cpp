@@ -15,7 +15,8 @@ std::int64_t input_depth(const Cell& cell, bool projected) { return projected ? 
 
 Product gate_product(const CellGroup& group, std::int64_t rows, bool projected) {
   const Cell& cell = group.first();
-  return {1, rows, input_depth(cell, projected) + cell.output_size(), 4 * cell.hidden_size, group.operands()};
+  return {1,    rows, input_depth(cell, projected) + cell.output_size(), 4 * cell.hidden_size, group.operands(),
+          true, true};
 }
 
 Digest key_of(const Cell& cell, std::string_view purpose) {
@@ -211,14 +212,11 @@ void run_rows(const Segment& segment, const StepwisePlan& plan, std::int64_t chu
 std::vector<StepwisePlan> stepwise_plans(const CellGroup& group, const Target& target) {
   const Cell& cell = group.first();
   const int launches = group.phases() + (cell.projection ? 1 : 0) + (cell.has_norm() ? 1 : 0);
-  const double launch_us = target.device.launch_us;
   std::vector<StepwisePlan> plans;
   for (const bool projected : {false, true}) {
     if (projected && (group.steps < 2 || cell.input_size == 0 || cell.has_norm())) continue;
     for (const Tiling& tiling : product_tilings(gate_product(group, group.batch, projected), target)) {
-      // The directions' launches overlap.
-      const double beat_us = launch_us + (tiling.estimate_us - launch_us) * (0.3 + 0.7 * group.directions);
-      plans.push_back({projected, tiling, beat_us * launches});
+      plans.push_back({projected, tiling, tiling.estimate_us * group.directions * launches});
     }
   }
   return plans;

@@ -10,12 +10,6 @@
 // A compiler that sees a pair unpacked from its own packing takes the rounding to be exact, and the rest to be zero.
 #define low_halves(pair, high) pack_half2(((pair) - unpack_half2((high) ^ opaque_zero)) * LOW_SCALE)
 
-#define high_vector(first, second) \
-  UINT4(pack_half2(first.xy), pack_half2(first.zw), pack_half2(second.xy), pack_half2(second.zw))
-#define low_vector(first, second, high)                                                             \
-  UINT4(low_halves(first.xy, high.x), low_halves(first.zw, high.y), low_halves(second.xy, high.z), \
-        low_halves(second.zw, high.w))
-
 FUNCTION float largest_magnitude(float so_far, float4 values) {
   return max(max(so_far, max(fabs(values.x), fabs(values.y))), max(fabs(values.z), fabs(values.w)));
 }
@@ -26,9 +20,9 @@ FUNCTION float largest_magnitude(float so_far, float4 values) {
 #define MULTIPLY_PLANES(sums, s, weights, w, values, v) matrix_multiply_add(sums[s], weights[w], values[v]);
 #define JOIN_PLANES(sums, s)
 #else
-#define MULTIPLY_PLANES(sums, s, weights, w, values, v)          \
+#define MULTIPLY_PLANES(sums, s, weights, w, values, v)            \
   matrix_multiply_add(sums[(s) + 1], weights[(w) + 1], values[v]); \
-  matrix_multiply_add(sums[s], weights[w], values[v]);           \
+  matrix_multiply_add(sums[s], weights[w], values[v]);             \
   matrix_multiply_add(sums[(s) + 1], weights[w], values[(v) + 1]);
 #define JOIN_PLANES(sums, s) matrix_add_scaled(sums[s], sums[(s) + 1], 1.0f / LOW_SCALE);
 #endif

@@ -5,6 +5,6 @@
   ((i) < (size) ? name##_load4((start) + name##_offset_##k(i)) : FLOAT4(0.0f))
 
 #define QUAD_ELEMENT(name, k, start, i, size) ((i) < (size) ? name##_load((start) + name##_offset_##k(i)) : 0.0f)
-#define SCALAR_QUAD(name, k, start, i, size)                                                    \
+#define SCALAR_QUAD(name, k, start, i, size)                                                  \
   FLOAT4(QUAD_ELEMENT(name, k, start, i, size), QUAD_ELEMENT(name, k, start, (i) + 1u, size), \
          QUAD_ELEMENT(name, k, start, (i) + 2u, size), QUAD_ELEMENT(name, k, start, (i) + 3u, size))

@@ -26,52 +26,52 @@
 #define read_matrix(matrix, tile, i) \
   matrix_read_weights(matrix, weights, own_weights + ((tile) * STEP_MATRICES + (i)) * MATRIX_VECTORS, DEPTH_VECTORS)
 
-#define LOAD_WEIGHTS()                                                                                    \
-  uint part = subgroup_id / BLOCKS;                                                                       \
+#define LOAD_WEIGHTS()                                                                                  \
+  uint part = subgroup_id / BLOCKS;                                                                     \
   uint own_partial = part * LINES * PARTIAL_LINE + subgroup_id % BLOCKS * (WEIGHT_TILES * MATRIX_ROWS); \
-  uint own_weights = FIRST_WEIGHT + ((CELL * GROUPS + group_x) * (SPLIT * BLOCKS) + subgroup_id) *        \
-                                        ((INPUT_RUN + HIDDEN_RUN) * STEP_MATRICES * MATRIX_VECTORS);      \
-  weight_matrix kept[(INPUT_KEPT + HIDDEN_KEPT) * STEP_MATRICES + 1];                                     \
-  UNROLL for (uint i = 0u; i < (INPUT_KEPT + HIDDEN_KEPT) * STEP_MATRICES; ++i) {                         \
-    uint tile = i / STEP_MATRICES;                                                                        \
-    read_matrix(kept[i], tile < INPUT_KEPT ? tile : tile - INPUT_KEPT + INPUT_RUN, i % STEP_MATRICES);    \
-  }                                                                                                       \
+  uint own_weights = FIRST_WEIGHT + ((CELL * GROUPS + group_x) * (SPLIT * BLOCKS) + subgroup_id) *      \
+                                        ((INPUT_RUN + HIDDEN_RUN) * STEP_MATRICES * MATRIX_VECTORS);    \
+  weight_matrix kept[(INPUT_KEPT + HIDDEN_KEPT) * STEP_MATRICES + 1];                                   \
+  UNROLL for (uint i = 0u; i < (INPUT_KEPT + HIDDEN_KEPT) * STEP_MATRICES; ++i) {                       \
+    uint tile = i / STEP_MATRICES;                                                                      \
+    read_matrix(kept[i], tile < INPUT_KEPT ? tile : tile - INPUT_KEPT + INPUT_RUN, i % STEP_MATRICES);  \
+  }                                                                                                     \
   float largest = 0.0f;
 
-#define CLEAR_SUMS() \
+#define CLEAR_SUMS()                            \
   sum_matrix sums[VALUE_TILES * STEP_MATRICES]; \
   RESET_SUMS()
 #define RESET_SUMS() UNROLL for (uint i = 0u; i < VALUE_TILES * STEP_MATRICES; ++i) matrix_clear(sums[i]);
 
-#define MULTIPLY_TILE(matrices, from, array, stride, tile)                                                   \
-  UNROLL for (uint v = 0u; v < VALUE_TILES; ++v) {                                                           \
-    value_matrix values[PLANES];                                                                             \
-    UNROLL for (uint p = 0u; p < PLANES; ++p) {                                                              \
-      uint along = (tile) * (SPLIT * TILE_VECTORS) + p * DEPTH_VECTORS;                               \
-      matrix_load_values(values[p], array, part * TILE_VECTORS + (v * MATRIX_COLUMNS * stride + along), stride);                     \
-    }                                                                                                        \
-    UNROLL for (uint w = 0u; w < STEP_MATRICES; w += PLANES) {                                               \
-      MULTIPLY_PLANES(sums, v * STEP_MATRICES + w, matrices, (from) + w, values, 0)                          \
-    }                                                                                                        \
+#define MULTIPLY_TILE(matrices, from, array, stride, tile)                                                       \
+  UNROLL for (uint v = 0u; v < VALUE_TILES; ++v) {                                                               \
+    value_matrix values[PLANES];                                                                                 \
+    UNROLL for (uint p = 0u; p < PLANES; ++p) {                                                                  \
+      uint along = (tile) * (SPLIT * TILE_VECTORS) + p * DEPTH_VECTORS;                                          \
+      matrix_load_values(values[p], array, part * TILE_VECTORS + (v * MATRIX_COLUMNS * stride + along), stride); \
+    }                                                                                                            \
+    UNROLL for (uint w = 0u; w < STEP_MATRICES; w += PLANES) {                                                   \
+      MULTIPLY_PLANES(sums, v * STEP_MATRICES + w, matrices, (from) + w, values, 0)                              \
+    }                                                                                                            \
   }
 
-#define MULTIPLY_RUN(array, stride, first_kept, kept_count, first_tile, run)                           \
-  UNROLL for (uint k = 0u; k < kept_count; ++k) {                                                      \
-    MULTIPLY_TILE(kept, (first_kept + k) * STEP_MATRICES, array, stride, k)                            \
-  }                                                                                                    \
-  NO_UNROLL for (uint k = kept_count; k < run; k += STREAMED) {                                  \
-    weight_matrix streamed[STREAMED * STEP_MATRICES];                                            \
+#define MULTIPLY_RUN(array, stride, first_kept, kept_count, first_tile, run)                                 \
+  UNROLL for (uint k = 0u; k < kept_count; ++k) {                                                            \
+    MULTIPLY_TILE(kept, (first_kept + k) * STEP_MATRICES, array, stride, k)                                  \
+  }                                                                                                          \
+  NO_UNROLL for (uint k = kept_count; k < run; k += STREAMED) {                                              \
+    weight_matrix streamed[STREAMED * STEP_MATRICES];                                                        \
     UNROLL for (uint i = 0u; i < STREAMED * STEP_MATRICES; ++i) read_matrix(streamed[i], first_tile + k, i); \
-    UNROLL for (uint i = 0u; i < STREAMED; ++i) {                                                \
-      MULTIPLY_TILE(streamed, i * STEP_MATRICES, array, stride, k + i)                                 \
-    }                                                                                                  \
+    UNROLL for (uint i = 0u; i < STREAMED; ++i) {                                                            \
+      MULTIPLY_TILE(streamed, i * STEP_MATRICES, array, stride, k + i)                                       \
+    }                                                                                                        \
   }
 
-#define DEPOSIT_SUMS(start)                                                                                 \
-  UNROLL for (uint i = 0u; i < VALUE_TILES * WEIGHT_TILES; ++i) {                                           \
-    JOIN_PLANES(sums, i * PLANES)                                                                           \
-    uint at = i / WEIGHT_TILES * MATRIX_COLUMNS * PARTIAL_LINE + i % WEIGHT_TILES * MATRIX_ROWS;      \
-    matrix_store_sums(sums[i * PLANES], partial, own_partial + ((start) + at), PARTIAL_LINE);                 \
+#define DEPOSIT_SUMS(start)                                                                      \
+  UNROLL for (uint i = 0u; i < VALUE_TILES * WEIGHT_TILES; ++i) {                                \
+    JOIN_PLANES(sums, i * PLANES)                                                                \
+    uint at = i / WEIGHT_TILES * MATRIX_COLUMNS * PARTIAL_LINE + i % WEIGHT_TILES * MATRIX_ROWS; \
+    matrix_store_sums(sums[i * PLANES], partial, own_partial + ((start) + at), PARTIAL_LINE);    \
   }
 
 #define MULTIPLY_INPUT() MULTIPLY_RUN(inputs, INPUT_LINE, 0u, INPUT_KEPT, 0u, INPUT_RUN)
@@ -91,9 +91,9 @@
 #elif IS_RNN
 #define part_sums(at, i) FLOAT4(gate_sum(at, i), 0.0f, 0.0f, 0.0f)
 #elif SUMS_INPUT_APART
-#define part_sums(at, i)                                                                                  \
-  FLOAT4(gate_sum(at, i) + gate_sum(at, (i) + PARTIAL_FLOATS),                                            \
-         gate_sum(at, (i) + 1u) + gate_sum(at, (i) + (PARTIAL_FLOATS + 1u)), gate_sum(at, (i) + 2u),      \
+#define part_sums(at, i)                                                                             \
+  FLOAT4(gate_sum(at, i) + gate_sum(at, (i) + PARTIAL_FLOATS),                                       \
+         gate_sum(at, (i) + 1u) + gate_sum(at, (i) + (PARTIAL_FLOATS + 1u)), gate_sum(at, (i) + 2u), \
          gate_sum(at, (i) + (PARTIAL_FLOATS + 2u)))
 #else
 #define part_sums(at, i) FLOAT4(three_sums(at, i), 0.0f)
@@ -104,16 +104,22 @@
   UNROLL for (uint s = 1u; s < SPLIT; ++s) total += part_sums(at, s * (LINES * PARTIAL_LINE)); \
   total = fma(total, FLOAT4(peepholes.w), known);
 
+#define high_vector(first, second) \
+  UINT4(pack_half2(first.xy), pack_half2(first.zw), pack_half2(second.xy), pack_half2(second.zw))
+#define low_vector(first, second, high)                                                            \
+  UINT4(low_halves(first.xy, high.x), low_halves(first.zw, high.y), low_halves(second.xy, high.z), \
+        low_halves(second.zw, high.w))
+
 // Stages eight floats: coming[from] and the next.
-#define STAGE_ITEM(array, line_start, item, coming, from)                                                        \
-  {                                                                                                              \
-    float4 first = as_float4(coming[from]);                                                                      \
-    float4 second = as_float4(coming[(from) + 1u]);                                                              \
-    largest = largest_magnitude(largest_magnitude(largest, first), second);                                      \
-    uint at = (line_start) + (PLANES == 1 ? (item) : 2u * (item) - (item) % DEPTH_VECTORS);                      \
-    uint4 high = high_vector(first, second);                                                                     \
-    array[at] = high;                                                                                            \
-    if (PLANES == 2) array[at + DEPTH_VECTORS] = low_vector(first, second, high);                                \
+#define STAGE_ITEM(array, line_start, item, coming, from)                                   \
+  {                                                                                         \
+    float4 first = as_float4(coming[from]);                                                 \
+    float4 second = as_float4(coming[(from) + 1u]);                                         \
+    largest = largest_magnitude(largest_magnitude(largest, first), second);                 \
+    uint at = (line_start) + (PLANES == 1 ? (item) : 2u * (item) - (item) % DEPTH_VECTORS); \
+    uint4 high = high_vector(first, second);                                                \
+    array[at] = high;                                                                       \
+    if (PLANES == 2) array[at + DEPTH_VECTORS] = low_vector(first, second, high);           \
   }
 
 // Of two neighbouring units, the even one passes their high halves round and the odd one their low halves.
