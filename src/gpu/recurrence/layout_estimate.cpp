@@ -1,66 +1,192 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
 #include "gpu/matmul/unit_rates.hpp"
 #include "gpu/recurrence/layout.hpp"
 
+// Costs are cycles of an H100, fitted by least squares to some thousands of layouts timed on drawn shapes. A step's
+// estimate is typically within 13%. `tune_log=1` prints estimates beside measured times.
+
 namespace recurra::gpu {
+namespace {
+
+using enum SequenceKernel;
+
+constexpr double kCyclesPerUs = 1900;
+
+struct KernelCosts {
+  double turn;           // Barriers and the loop.
+  double multiply;       // A quad of one gate, or a matrix, for each subgroup of a scheduler.
+  double read_values;    // From shared memory, for each subgroup.
+  double input_share;    // What is left of the input's product where it fills the gaps of the gates.
+  double near_kilobyte;  // Of weights read again from the unit's own cache.
+  double fetch;          // Each vector that a thread fetches.
+  double single_step;    // A turn that also loads and stores its state.
+  double wavefront;      // Passing h to the layer above.
+  double busy_share;     // Of a step, which another workgroup on the unit cannot use.
+};
+
+// In the order of SequenceKernel.
+constexpr std::array<KernelCosts, 3> kCosts = {{
+    {300, 7.2, 0.34, 0.47, 4.3, 0, 0, 680, 0.96},
+    {120, 5.3, 0.21, 1, 6.1, 120, 24, 24, 0.76},
+    {280, 6.2, 0.67, 1, 15, 39, 580, 170, 0.35},
+}};
+
+double ceiling(double count, double size) { return std::ceil(count / size); }
+
+// From 0 where `size` fits in `room` to 1 where it is twice that.
+double beyond(double size, double room) { return std::clamp(size / room - 1, 0.0, 1.0); }
+
+class Estimator {
+ public:
+  Estimator(const Layout& layout, const CellGroup& group, const Capabilities& device)
+      : layout_(layout),
+        group_(group),
+        device_(device),
+        costs_(kCosts[static_cast<std::size_t>(layout.kernel)]),
+        warps_(ceiling(layout.threads, 32)),
+        rounds_(ceiling(warps_, 4)),
+        rows_(layout.kernel == Workgroup ? 1 : layout.rows),
+        planes_(std::max(layout.planes, 1)),
+        workgroups_(ceiling(std::min(group.batch, layout.launch_rows), layout.group_rows) * layout.groups *
+                    group.cells.size()),
+        in_turn_(ceiling(workgroups_, device.compute_units)),
+        waves_(ceiling(
+            in_turn_,
+            std::clamp(std::floor(device.registers_per_unit / (1.1 * layout.threads * layout.registers)), 1.0, 16.0))),
+        gate_lines_(std::clamp(layout.threads / layout.units, 1, layout.rows)),
+        gate_items_(ceiling(layout.rows, gate_lines_)) {}
+
+  double step_cycles() const {
+    const double each = product_cycles();
+    const double streaming = streaming_cycles();
+    const double input =
+        costs_.input_share * each * layout_.input_run + streaming * (layout_.input_run - layout_.input_kept);
+    const double shuffle = (layout_.kernel == Workgroup ? 0 : 37) + 2.5 * warps_ * rows_;
+    const double shuffles = std::countr_zero(static_cast<unsigned>(layout_.lanes)) * shuffle;
+    const double hidden = each * layout_.hidden_run + streaming * (layout_.hidden_run - layout_.hidden_kept) + shuffles;
+    const double wavefront = group_.layers > 1 ? costs_.wavefront : 0;
+    double alone = costs_.turn + input + hidden + wavefront / chunk();
+    double busy = (input + hidden) * warps_ / (4 * rounds_);
+    if (layout_.kernel != Workgroup) alone = busy = resident_cycles(input, hidden) + wavefront;
+    return (waves_ * alone + (in_turn_ - waves_) * costs_.busy_share * busy) * group_.phases() + memory_cycles();
+  }
+
+  /// Loading the weights and the code, which is longer for each weight kept.
+  double start_us() const {
+    const int kept = layout_.input_kept + layout_.hidden_kept;
+    const double uses = layout_.kernel == Matrices ? layout_.weight_tiles * planes_ : rows_ * chunk();
+    return waves_ *
+               (0.36 + (layout_.input_run > 0 ? 1.7 : 0) + 0.025 * uses * kept + 0.17 * layout_.turns * gate_items_) +
+           0.011 * in_turn_ * weight_kilobytes() * kept;
+  }
+
+  /// The steps by which the last layer ends late.
+  double lag() const { return layout_.kernel == Workgroup ? chunk() * (2 * group_.layers - 1.3) : group_.layers - 1; }
+
+ private:
+  double chunk() const { return layout_.kernel == Workgroup ? layout_.lanes * layout_.ahead : 1; }
+
+  // A workgroup's weights for one quad or tile of a run.
+  double weight_kilobytes() const {
+    return (layout_.kernel == Matrices ? 512 * layout_.weight_tiles * planes_ * warps_
+                                       : 16.0 * group_.gates() * layout_.threads) /
+           1000;
+  }
+
+  // Of one quad or tile of a run.
+  double product_cycles() const {
+    if (layout_.kernel != Matrices) {
+      return (costs_.multiply * rounds_ * group_.gates() + costs_.read_values * warps_) * rows_;
+    }
+    const double value_tiles = ceiling(rows_, 8);
+    return (costs_.multiply * rounds_ * layout_.weight_tiles * value_tiles + 12) * (2 * planes_ - 1) +
+           costs_.read_values * warps_ * planes_ * value_tiles;
+  }
+
+  // Reading one quad or tile again: from the unit's cache while all fit there, then the shared one, then memory.
+  double streaming_cycles() const {
+    constexpr double kUnitCacheKilobytes = 140;
+    constexpr double kSharedCacheKilobytes = 29000;
+    const double each = weight_kilobytes();
+    const double own = each * (layout_.input_run + layout_.hidden_run - layout_.input_kept - layout_.hidden_kept);
+    const double near = (layout_.kernel == Workgroup ? 0 : 58.0 / layout_.streamed) + costs_.near_kilobyte * each;
+    const double crowding = std::min(workgroups_ / device_.compute_units, 1.0);
+    const double far = std::hypot(290.0 / layout_.streamed, each * (3.6 + 20 * crowding)) *
+                       (1 + 1.5 * beyond(own * layout_.groups * group_.cells.size(), kSharedCacheKilobytes));
+    return near + beyond(own, kUnitCacheKilobytes) * std::max(far - near, 0.0);
+  }
+
+  // A long input, or its projection, does not stay in the cache.
+  double memory_cycles() const {
+    constexpr double kCachedKilobytes = 15000;
+    const Cell& cell = group_.first();
+    const auto width = layout_.projected ? group_.gates() * cell.hidden_size * group_.directions : cell.input_size;
+    const double kilobytes = 0.004 * group_.batch * width;
+    return group_.steps == 1 ? 0 : (200 + 0.18 * kilobytes) * beyond(kilobytes * group_.steps, kCachedKilobytes);
+  }
+
+  double loads(double vectors) const { return ceiling(vectors, std::floor(layout_.threads / rows_)); }
+
+  // Fetching a turn's input, and in a single step its h too. Rows that are not whole quads come float by float.
+  double staging_cycles() const {
+    const Cell& cell = group_.first();
+    const double outer = layout_.projected ? 0 : ceiling(cell.input_size, 4);
+    const double opening = group_.steps == 1 ? ceiling(cell.hidden_size, 4) : 0;
+    const double inner = group_.layers > 1 ? passed_vectors(layout_, group_, device_) : 0;
+    const double vectors = std::max(outer, inner) + opening;
+    const double ragged =
+        (cell.input_size % 4 != 0 ? outer : 0) + (cell.hidden_size % 4 != 0 || group_.cells.size() > 1 ? opening : 0);
+    return costs_.fetch * loads(vectors) + 0.16 * vectors * rows_ * planes_ + 100 * loads(ragged) +
+           1.1 * ragged * rows_ + (layout_.projected ? 9.8 * gate_items_ : 0);
+  }
+
+  double resident_cycles(double input, double hidden) const {
+    const double gate_warps = ceiling(gate_lines_ * layout_.units, 32);
+    const double parts = static_cast<double>(layout_.slices) / layout_.lanes;
+    const double gates = gate_items_ * (230 + parts * (7.5 + 7.4 * gate_warps) + 53 * ceiling(gate_warps, 4));
+    const double polled = layout_.exchanges ? passed_vectors(layout_, group_, device_) : 0;
+    const double path = costs_.turn + hidden + gates + 42 * loads(polled);
+    // An exchange costs more where two workgroups write one sector of the cache.
+    const bool shares_sectors =
+        layout_.exchanges && layout_.units * (layout_.kernel == Matrices ? 2 * layout_.planes : 4) % 32 != 0;
+    if (!layout_.exchanges || layout_.turns > 1) {
+      const double wait = (layout_.exchanges ? 260 : 0) + (group_.layers > 1 ? 290 : 0);
+      const double rest = (shares_sectors ? 59 : 0) + (group_.steps == 1 ? costs_.single_step : 0);
+      return ceiling(layout_.group_rows, rows_) * (path + staging_cycles() + std::hypot(wait, input) + rest);
+    }
+    const double flight =
+        610 + 0.63 * workgroups_ + 0.86 * polled * rows_ + (shares_sectors ? 11 * std::sqrt(layout_.groups) : 0);
+    return path + 0.49 * staging_cycles() + std::hypot(flight, input);
+  }
+
+  const Layout& layout_;
+  const CellGroup& group_;
+  const Capabilities& device_;
+  const KernelCosts& costs_;
+  double warps_;
+  double rounds_;  // The warps of each of a unit's four schedulers.
+  double rows_;
+  double planes_;
+  double workgroups_;
+  double in_turn_;  // The workgroups of each unit, and
+  double waves_;    // how many lots of them run one after another.
+  double gate_lines_;
+  double gate_items_;
+};
+
+}  // namespace
 
 void estimate(Layout& layout, const CellGroup& group, const Capabilities& device) {
-  using enum SequenceKernel;
-  const UnitRates rates(device);
-  const double cycle_us = rates.slowness / 1900;
-  const double warps = std::ceil(layout.threads / 32.0);
-  const double rounds = std::ceil(warps / 4);
-  const double gates = group.gates();
-  const double rows = layout.kernel == Workgroup ? 1 : layout.rows;
-  const double levels = std::countr_zero(static_cast<unsigned>(layout.lanes));
-  const double value_tiles = std::ceil(rows / 8);
-  const double products = layout.planes == 2 ? 3 : 1;
-  double each = std::max(rounds * 4 * gates, warps * 2.5) * rows;
-  double each_bytes = 16.0 * gates * layout.threads;
-  if (layout.kernel == Matrices) {
-    each = std::max({rounds * 7 * layout.weight_tiles * products * value_tiles,
-                     warps * 2.5 * layout.planes * value_tiles, 18 * layout.planes * 1.0});
-    each_bytes = 512.0 * layout.weight_tiles * layout.planes * warps;
-  }
-  const double streamed_bytes =
-      each_bytes * (layout.input_run + layout.hidden_run - layout.input_kept - layout.hidden_kept);
-  const double streaming =
-      streamed_bytes > 170000 ? each_bytes / 22 : each_bytes / (layout.kernel == Matrices ? 50 : 90);
-  const double input = each * layout.input_run + (streaming + 30) * (layout.input_run - layout.input_kept);
-  const double hidden = each * layout.hidden_run + (streaming + 30) * (layout.hidden_run - layout.hidden_kept);
-  const double shuffles = levels * (25 + warps * 4 * rows);
-  const double transcendentals = gates == 4 ? 10 : 2 * gates;
-
-  double cycles = 0;
-  const double turns = std::ceil(static_cast<double>(layout.group_rows) / layout.rows);
-  if (layout.kernel == Workgroup) {
-    cycles = 190 + 0.8 * input + hidden + shuffles + rounds * (20 + 6 * transcendentals);
-  } else {
-    const double parts = layout.slices / static_cast<double>(layout.lanes);
-    const double gate_warps = std::ceil(rows * layout.units / 32);
-    double gating = 250 + parts * (5 + gate_warps * 4) + std::ceil(gate_warps / 4) * (40 + 8 * transcendentals);
-    if (layout.kernel == Matrices) gating += 4 * warps * layout.weight_tiles * value_tiles;
-    const double passed = 16.0 * rows * static_cast<double>(passed_vectors(layout, group, device));
-    double fetched = layout.exchanges || group.steps == 1 ? passed : 0;
-    if (layout.input_run > 0)
-      fetched += std::max(layout.projected ? 0 : 4.0 * rows * group.first().input_size, group.layers > 1 ? passed : 0);
-    const double path = hidden + shuffles + gating + fetched / 40;
-    const double flight = layout.exchanges ? 900 + 3.0 * layout.groups : 0;
-    cycles = std::max(turns * (path + input + (layout.exchanges ? 150 : 0)), path + std::hypot(flight, input));
-  }
-  const double copies = std::ceil(static_cast<double>(std::min(group.batch, layout.launch_rows)) / layout.group_rows);
-  const double in_turn = std::ceil(copies * layout.groups * group.cells.size() / device.compute_units);
-  const double together =
-      std::clamp(std::floor(device.registers_per_unit / (1.1 * layout.threads * layout.registers)), 1.0, 16.0);
-  const double busy = layout.kernel == Workgroup ? (cycles - 190 - 25 * levels) * warps / (4 * rounds) : 0.6 * cycles;
-  cycles = std::max(std::ceil(in_turn / together) * cycles, in_turn * busy);
-  layout.step_us = cycles * cycle_us * group.phases();
-  const double lag = (group.layers - 1) * (layout.kernel == Workgroup ? 2.0 * layout.lanes * layout.ahead + 4 : 3);
-  layout.start_us = device.launch_us * (layout.waits ? 1.5 : 1) + 1.5 + lag * layout.step_us +
-                    in_turn * each_bytes * (layout.input_kept + layout.hidden_kept) / rates.cached_bytes;
+  const Estimator estimator(layout, group, device);
+  const double slowness = UnitRates(device).slowness;
+  layout.step_us = estimator.step_cycles() * slowness / kCyclesPerUs;
+  // Workgroups that wait need their exchange cleared first, which overlaps a projection.
+  const double launches = layout.waits && !layout.projected ? 1.6 : 1;
+  layout.start_us = launches * device.launch_us + slowness * estimator.start_us() + estimator.lag() * layout.step_us;
 }
 
 }  // namespace recurra::gpu

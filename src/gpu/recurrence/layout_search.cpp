@@ -187,7 +187,9 @@ class LayoutSearch {
 
   // Keeps as much of the weights as fits, those for h first: the input's are read while h is in flight.
   bool share_registers(Layout& layout) const {
-    const int limit = std::min(device_.max_registers_per_thread, device_.registers_per_unit / layout.threads / 8 * 8);
+    // Each of a unit's four schedulers has a quarter of the registers, and whole subgroups.
+    const auto threads = static_cast<int>(round_up(layout.threads, 4 * subgroup_));
+    const int limit = std::min(device_.max_registers_per_thread, device_.registers_per_unit / threads / 8 * 8);
     const int each = layout.kernel == Matrices ? layout.weight_tiles * layout.planes * device_.matrix->rows *
                                                      device_.matrix->depth / 2 / subgroup_
                                                : 4 * group_.gates();

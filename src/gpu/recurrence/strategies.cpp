@@ -10,12 +10,13 @@
 namespace recurra::gpu {
 namespace {
 
-// A length that stands for its size class. Only cells with many weights gain from telling long lengths apart.
+// A length that stands for its size class. Only cells with many weights gain from narrow classes.
 std::int64_t class_steps(const CellGroup& group) {
   constexpr std::int64_t kManyWeights = std::int64_t{1} << 20;
   if (group.steps <= 16) return group.steps <= 1 ? group.steps : 8;
   const Cell& cell = group.first();
-  if (group.gates() * cell.hidden_size * (cell.input_size + cell.hidden_size) < kManyWeights) return 256;
+  if (group.gates() * cell.hidden_size * (cell.input_size + cell.hidden_size) < kManyWeights)
+    return group.steps <= 1024 ? 256 : 4096;
   if (group.steps <= 64) return 32;
   return group.steps <= 256 ? 128 : 1024;
 }

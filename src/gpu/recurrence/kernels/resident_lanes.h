@@ -8,11 +8,11 @@
 #define ITEM_QUADS 1
 #define PARTIAL_AT(line, own_unit) ((line) * UNITS + (own_unit))
 
-#define LOAD_WEIGHTS()                                                                    \
-  uint part = min(local_id / (UNITS * LANES), SPLIT - 1u);                                \
-  uint slice = held(part * LANES + local_id % LANES);                                     \
-  uint own_partial = held(PARTIAL_AT(part * ROWS, local_id / LANES % UNITS));             \
-  bool deposits = local_id % LANES == 0u && local_id < WEIGHT_THREADS;                    \
+#define LOAD_WEIGHTS()                                                        \
+  uint part = min(local_id / (UNITS * LANES), SPLIT - 1u);                    \
+  uint slice = held(part * LANES + local_id % LANES);                         \
+  uint own_partial = held(PARTIAL_AT(part * ROWS, local_id / LANES % UNITS)); \
+  bool deposits = local_id % LANES == 0u && local_id < WEIGHT_THREADS;        \
   LOAD_LANE_WEIGHTS(min(local_id, WEIGHT_THREADS - 1u))
 
 #define CLEAR_SUMS() \

@@ -14,9 +14,11 @@
 #define WRITES_Y (HAS_Y != 0 && LAYER == LAYERS - 1u)
 
 // `step` counts from the launch's first.
-FUNCTION uint time_of(CONTEXT uint step) { return IS_REVERSED ? total_steps - 1u - first_step - step : first_step + step; }
+FUNCTION uint time_of(CONTEXT uint step) {
+  return IS_REVERSED ? total_steps - 1u - first_step - step : first_step + step;
+}
 
-// The launch's steps [x, y) outside which none of these rows runs.
+// The launch's steps [x, y) outside which none of these rows runs. x is always one of its steps.
 FUNCTION uint2 busy_steps(CONTEXT uint first_row, uint rows) {
 #if HAS_LENGTHS
   uint longest = 0u;
@@ -24,7 +26,8 @@ FUNCTION uint2 busy_steps(CONTEXT uint first_row, uint rows) {
   for (uint row = local_id; row < rows; row += THREADS) check_length(PASS first_row + row);
   uint edge = IS_REVERSED ? total_steps - longest : longest;
   edge = min(max(edge, first_step) - first_step, chunk_steps);
-  return IS_REVERSED ? UINT2(edge, chunk_steps) : UINT2(0u, edge);
+  if (!IS_REVERSED) return UINT2(0u, edge);
+  return edge < chunk_steps ? UINT2(edge, chunk_steps) : UINT2(0u);
 #else
   return UINT2(0u, chunk_steps);
 #endif
@@ -53,7 +56,8 @@ FUNCTION float4 opening_quad(CONTEXT uint row, uint quad) {
 #if only_h_VECTOR_1
   return VECTOR_QUAD(only_h, 1, only_h_offset_0(row), k, HIDDEN);
 #else
-  return FLOAT4(k < HIDDEN ? first_h_load(CELL, row, k) : 0.0f, k + 1u < HIDDEN ? first_h_load(CELL, row, k + 1u) : 0.0f,
+  return FLOAT4(k < HIDDEN ? first_h_load(CELL, row, k) : 0.0f,
+                k + 1u < HIDDEN ? first_h_load(CELL, row, k + 1u) : 0.0f,
                 k + 2u < HIDDEN ? first_h_load(CELL, row, k + 2u) : 0.0f,
                 k + 3u < HIDDEN ? first_h_load(CELL, row, k + 3u) : 0.0f);
 #endif
