@@ -76,7 +76,7 @@ class InferenceSession(_recurra.Session):
         self._path = path
         self._settings = {**settings, "constants": copy.deepcopy(dict(settings["constants"]))}
         self._options = copy.deepcopy(options) if isinstance(options, SessionOptions) else SessionOptions()
-        self._provider = provider or _onnxruntime.provider_of(self.device)
+        self._provider = provider
 
     def __getstate__(self) -> tuple[Any, ...]:
         # The file's contents travel, so that a worker on another machine needs only external data, if there is any.
@@ -129,7 +129,7 @@ class InferenceSession(_recurra.Session):
 
     def get_providers(self) -> list[str]:
         """The provider that was honoured, then the CPU's, as ONNX Runtime lists them."""
-        return list(dict.fromkeys([self._provider, CPU_PROVIDER]))
+        return list(dict.fromkeys([self._provider or _onnxruntime.provider_of(self.device), CPU_PROVIDER]))
 
     def set_providers(
         self, providers: Sequence[Provider] | None = None, provider_options: Sequence[Mapping[str, Any]] | None = None
@@ -139,7 +139,7 @@ class InferenceSession(_recurra.Session):
         settings = {**self._settings, "device": device}
         self._become(_recurra.Session(self._model, *_binding_arguments(settings)))
         self._settings = settings
-        self._provider = provider or _onnxruntime.provider_of(self.device)
+        self._provider = provider
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
         return {name: {} for name in self.get_providers()}

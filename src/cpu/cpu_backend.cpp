@@ -1,5 +1,7 @@
 #include "cpu/cpu_backend.hpp"
 
+#include <mutex>
+
 #include "cpu/cost.hpp"
 #include "cpu/cpu_executable.hpp"
 #include "cpu/expression/elementwise.hpp"
@@ -15,14 +17,18 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const BackendOptions& options) : options_{&weights_, options.precision} {
     // More threads than cores would only take turns.
-    const int cores = usable_cores();
+    const int cores = options.threads == 1 ? 1 : usable_cores();
     const std::int64_t forced = options.debug.integer("cpu_split", 0);
     const std::int64_t threads = forced > 0 ? forced : options.threads > 0 ? std::min(options.threads, cores) : cores;
     options_.threads = static_cast<int>(std::min<std::int64_t>(threads, kMaxThreads));
     options_.always_split = forced > 0;
   }
 
-  const DeviceDescription& device() const override { return device_; }
+  const DeviceDescription& device() const override {
+    // It reads several of the system's files, which would be a tenth of a small model's loading.
+    std::call_once(described_, [this] { device_ = describe_device(); });
+    return device_;
+  }
   FusionLimits fusion_limits() const override { return {.tensors_per_node = kMaxExpressionValues}; }
   std::shared_ptr<PersistentMemory> allocate(std::int64_t bytes) override { return std::make_shared<CpuMemory>(bytes); }
 
@@ -37,7 +43,8 @@ class CpuBackend final : public Backend {
   double estimate_us(const Graph& graph, Transfers /*transfers*/) override { return graph_us(graph, options_); }
 
  private:
-  DeviceDescription device_ = describe_device();
+  mutable std::once_flag described_;
+  mutable DeviceDescription device_;
   WeightCache weights_;
   StepOptions options_;
 };
