@@ -20,7 +20,7 @@ class Dims {
   Dims() = default;
   explicit Dims(std::size_t count, value_type value = 0) { resize(count, value); }
   template <std::forward_iterator Iterator>
-  Dims(Iterator first, Iterator last) {
+  Dims(Iterator first, Iterator last) {  // NOLINT(performance-unnecessary-value-param): as the standard has it.
     reserve(std::distance(first, last));
     for (; first != last; ++first) data_[size_++] = *first;
   }
