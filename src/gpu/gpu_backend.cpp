@@ -12,7 +12,9 @@ namespace {
 /// How fast the host copies between the caller's arrays and pinned memory: one thread, and several.
 constexpr double kSmallCopyGbPerS = 10;
 constexpr double kLargeCopyGbPerS = 25;
-constexpr double kLargeCopyBytes = 2 << 20;
+constexpr double kLargeCopyBytes = 1 << 20;
+/// A copy over the bus, with its barrier, starts as slowly as this many launches.
+constexpr double kCopyLaunches = 3;
 
 double transfer_us(const Graph& graph, std::span<const Value> values, const Capabilities& device) {
   double bytes = 0;
@@ -21,7 +23,8 @@ double transfer_us(const Graph& graph, std::span<const Value> values, const Capa
   if (device.shares_host_memory) return (small / kSmallCopyGbPerS + (bytes - small) / kLargeCopyGbPerS) / 1e3;
   // Past the first piece, the host's copy and the bus overlap.
   const double first_us = small / kSmallCopyGbPerS / 1e3 + small / device.transfer_gb_per_s / 1e3;
-  return device.launch_us + first_us + (bytes - small) / std::min(kLargeCopyGbPerS, device.transfer_gb_per_s) / 1e3;
+  return kCopyLaunches * device.launch_us + first_us +
+         (bytes - small) / std::min(kLargeCopyGbPerS, device.transfer_gb_per_s) / 1e3;
 }
 
 class GpuBackend final : public Backend {

@@ -26,6 +26,10 @@ std::int64_t passed_vectors(const Layout& layout, const CellGroup& group, const 
   return layout.kernel == SequenceKernel::Matrices ? units * layout.planes / 8 : units / 4;
 }
 
+std::int64_t line_sectors(const Layout& layout, const CellGroup& group) {
+  return ceil_div(layout.projected ? std::int64_t{layout.units} * group.gates() : group.first().input_size, 8);
+}
+
 SharedVectors shared_vectors(const Layout& layout, const CellGroup& group, const Capabilities& device) {
   const std::int64_t rows = layout.rows;
   const std::int64_t slices = layout.slices;

@@ -42,11 +42,13 @@ struct Layout {
   int hidden_kept = 0;
   int streamed = 1;   ///< Quads or tiles that are read together when not kept.
   int registers = 0;  ///< The likely number that a thread uses.
+  int prefetch_steps = 0;
   std::int64_t group_rows = 1;
   std::int64_t launch_rows = 0;  ///< The most that one launch takes.
   bool exchanges = false;        ///< A cell's workgroups wait for each other's h.
   bool waits = false;            ///< They exchange, or layers wait for the one below.
 
+  bool alternates = false;
   double step_us = 0;   ///< Of one launch.
   double start_us = 0;  ///< Of one launch, its steps aside.
 
@@ -58,7 +60,7 @@ struct Layout {
 /// Every layout in the search space that the device can run.
 std::vector<Layout> sequence_layouts(const CellGroup& group, const Target& target);
 
-/// Sets step_us and start_us.
+/// Sets alternates, step_us and start_us.
 void estimate(Layout& layout, const CellGroup& group, const Capabilities& device);
 
 /// The number of values that one quad or tile of a run covers.
@@ -66,6 +68,9 @@ int run_depth(const Layout& layout, const Capabilities& device);
 /// The hidden units that are passed round, padding included, and the vectors that they fill.
 std::int64_t passed_units(const Layout& layout, const CellGroup& group, const Capabilities& device);
 std::int64_t passed_vectors(const Layout& layout, const CellGroup& group, const Capabilities& device);
+
+/// The sectors of 32 bytes in which a workgroup finds one row's input, or its own part of the projection.
+std::int64_t line_sectors(const Layout& layout, const CellGroup& group);
 
 struct SharedVectors {
   std::int64_t inputs = 0;

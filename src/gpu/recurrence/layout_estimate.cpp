@@ -15,6 +15,7 @@ namespace {
 using enum SequenceKernel;
 
 constexpr double kCyclesPerUs = 1900;
+constexpr double kUnitCacheKilobytes = 140;
 
 struct KernelCosts {
   double turn;           // Barriers and the loop.
@@ -30,15 +31,15 @@ struct KernelCosts {
 
 // In the order of SequenceKernel.
 constexpr std::array<KernelCosts, 3> kCosts = {{
-    {300, 7.2, 0.34, 0.47, 4.3, 0, 0, 680, 0.96},
-    {120, 5.3, 0.21, 1, 6.1, 120, 24, 24, 0.76},
-    {280, 6.2, 0.67, 1, 15, 39, 580, 170, 0.35},
+    {300, 7.2, 0.36, 0.47, 4.4, 0, 0, 680, 0.95},
+    {67, 5.4, 0.46, 1, 6.9, 160, 25, 18, 0.71},
+    {280, 6.3, 0.99, 1, 15, 49, 610, 160, 0.36},
 }};
 
 double ceiling(double count, double size) { return std::ceil(count / size); }
 
-// From 0 where `size` fits in `room` to 1 where it is twice that.
-double beyond(double size, double room) { return std::clamp(size / room - 1, 0.0, 1.0); }
+// The share of `size` that does not fit in `room`.
+double beyond(double size, double room) { return size > room ? 1 - room / size : 0; }
 
 class Estimator {
  public:
@@ -65,7 +66,7 @@ class Estimator {
     const double streaming = streaming_cycles();
     const double input =
         costs_.input_share * each * layout_.input_run + streaming * (layout_.input_run - layout_.input_kept);
-    const double shuffle = (layout_.kernel == Workgroup ? 0 : 37) + 2.5 * warps_ * rows_;
+    const double shuffle = (layout_.kernel == Workgroup ? 0 : 47) + 2.5 * warps_ * rows_;
     const double shuffles = std::countr_zero(static_cast<unsigned>(layout_.lanes)) * shuffle;
     const double hidden = each * layout_.hidden_run + streaming * (layout_.hidden_run - layout_.hidden_kept) + shuffles;
     const double wavefront = group_.layers > 1 ? costs_.wavefront : 0;
@@ -80,9 +81,11 @@ class Estimator {
     const int kept = layout_.input_kept + layout_.hidden_kept;
     const double uses = layout_.kernel == Matrices ? layout_.weight_tiles * planes_ : rows_ * chunk();
     return waves_ *
-               (0.36 + (layout_.input_run > 0 ? 1.7 : 0) + 0.025 * uses * kept + 0.17 * layout_.turns * gate_items_) +
-           0.011 * in_turn_ * weight_kilobytes() * kept;
+               (0.39 + (layout_.input_run > 0 ? 1.7 : 0) + 0.024 * uses * kept + 0.18 * layout_.turns * gate_items_) +
+           0.012 * in_turn_ * weight_kilobytes() * kept;
   }
+
+  bool overflows_unit_cache() const { return streamed_kilobytes() > kUnitCacheKilobytes; }
 
   /// The steps by which the last layer ends late.
   double lag() const { return layout_.kernel == Workgroup ? chunk() * (2 * group_.layers - 1.3) : group_.layers - 1; }
@@ -97,25 +100,28 @@ class Estimator {
            1000;
   }
 
+  double streamed_kilobytes() const {
+    return weight_kilobytes() * (layout_.input_run + layout_.hidden_run - layout_.input_kept - layout_.hidden_kept);
+  }
+
   // Of one quad or tile of a run.
   double product_cycles() const {
     if (layout_.kernel != Matrices) {
       return (costs_.multiply * rounds_ * group_.gates() + costs_.read_values * warps_) * rows_;
     }
     const double value_tiles = ceiling(rows_, 8);
-    return (costs_.multiply * rounds_ * layout_.weight_tiles * value_tiles + 12) * (2 * planes_ - 1) +
+    return (costs_.multiply * rounds_ * layout_.weight_tiles * value_tiles + 10) * (2 * planes_ - 1) +
            costs_.read_values * warps_ * planes_ * value_tiles;
   }
 
   // Reading one quad or tile again: from the unit's cache while all fit there, then the shared one, then memory.
   double streaming_cycles() const {
-    constexpr double kUnitCacheKilobytes = 140;
-    constexpr double kSharedCacheKilobytes = 29000;
+    constexpr double kSharedCacheKilobytes = 32000;
     const double each = weight_kilobytes();
-    const double own = each * (layout_.input_run + layout_.hidden_run - layout_.input_kept - layout_.hidden_kept);
-    const double near = (layout_.kernel == Workgroup ? 0 : 58.0 / layout_.streamed) + costs_.near_kilobyte * each;
+    const double own = streamed_kilobytes();
+    const double near = (layout_.kernel == Workgroup ? 0 : 42.0 / layout_.streamed) + costs_.near_kilobyte * each;
     const double crowding = std::min(workgroups_ / device_.compute_units, 1.0);
-    const double far = std::hypot(290.0 / layout_.streamed, each * (3.6 + 20 * crowding)) *
+    const double far = std::hypot(300.0 / layout_.streamed, each * (5.4 + 16 * crowding)) *
                        (1 + 1.5 * beyond(own * layout_.groups * group_.cells.size(), kSharedCacheKilobytes));
     return near + beyond(own, kUnitCacheKilobytes) * std::max(far - near, 0.0);
   }
@@ -126,7 +132,10 @@ class Estimator {
     const Cell& cell = group_.first();
     const auto width = layout_.projected ? group_.gates() * cell.hidden_size * group_.directions : cell.input_size;
     const double kilobytes = 0.004 * group_.batch * width;
-    return group_.steps == 1 ? 0 : (200 + 0.18 * kilobytes) * beyond(kilobytes * group_.steps, kCachedKilobytes);
+    const double latency = layout_.prefetch_steps > 0 ? 0 : 290;
+    return group_.steps == 1
+               ? 0
+               : (latency + 0.028 * kilobytes) * std::clamp(kilobytes * group_.steps / kCachedKilobytes - 1, 0.0, 1.0);
   }
 
   double loads(double vectors) const { return ceiling(vectors, std::floor(layout_.threads / rows_)); }
@@ -140,27 +149,29 @@ class Estimator {
     const double vectors = std::max(outer, inner) + opening;
     const double ragged =
         (cell.input_size % 4 != 0 ? outer : 0) + (cell.hidden_size % 4 != 0 || group_.cells.size() > 1 ? opening : 0);
-    return costs_.fetch * loads(vectors) + 0.16 * vectors * rows_ * planes_ + 100 * loads(ragged) +
-           1.1 * ragged * rows_ + (layout_.projected ? 9.8 * gate_items_ : 0);
+    return costs_.fetch * loads(vectors) + 0.098 * vectors * rows_ * planes_ + 86 * loads(ragged) +
+           1.2 * ragged * rows_ + (layout_.projected ? 2.5 * gate_items_ : 0);
   }
 
   double resident_cycles(double input, double hidden) const {
     const double gate_warps = ceiling(gate_lines_ * layout_.units, 32);
     const double parts = static_cast<double>(layout_.slices) / layout_.lanes;
-    const double gates = gate_items_ * (230 + parts * (7.5 + 7.4 * gate_warps) + 53 * ceiling(gate_warps, 4));
+    const double gates = gate_items_ * (230 + parts * (10 + 6.7 * gate_warps) + 44 * ceiling(gate_warps, 4));
     const double polled = layout_.exchanges ? passed_vectors(layout_, group_, device_) : 0;
-    const double path = costs_.turn + hidden + gates + 42 * loads(polled);
+    const double path = costs_.turn + hidden + gates + 38 * loads(polled);
     // An exchange costs more where two workgroups write one sector of the cache.
     const bool shares_sectors =
         layout_.exchanges && layout_.units * (layout_.kernel == Matrices ? 2 * layout_.planes : 4) % 32 != 0;
     if (!layout_.exchanges || layout_.turns > 1) {
-      const double wait = (layout_.exchanges ? 260 : 0) + (group_.layers > 1 ? 290 : 0);
+      const double wait = (layout_.exchanges ? 280 : 0) + (group_.layers > 1 ? 310 : 0);
       const double rest = (shares_sectors ? 59 : 0) + (group_.steps == 1 ? costs_.single_step : 0);
       return ceiling(layout_.group_rows, rows_) * (path + staging_cycles() + std::hypot(wait, input) + rest);
     }
-    const double flight =
-        610 + 0.63 * workgroups_ + 0.86 * polled * rows_ + (shares_sectors ? 11 * std::sqrt(layout_.groups) : 0);
-    return path + 0.49 * staging_cycles() + std::hypot(flight, input);
+    // With no input to multiply, the first poll is at times too early, and costs a second trip. This is the average.
+    const double early = layout_.projected ? 130 + 0.59 * workgroups_ : 0;
+    const double flight = 620 + 0.22 * workgroups_ + early + 0.78 * polled * rows_ +
+                          (shares_sectors ? 11 * std::sqrt(layout_.groups) : 0);
+    return path + 0.57 * staging_cycles() + std::hypot(flight, input);
   }
 
   const Layout& layout_;
@@ -183,6 +194,7 @@ class Estimator {
 void estimate(Layout& layout, const CellGroup& group, const Capabilities& device) {
   const Estimator estimator(layout, group, device);
   const double slowness = UnitRates(device).slowness;
+  layout.alternates = estimator.overflows_unit_cache();
   layout.step_us = estimator.step_cycles() * slowness / kCyclesPerUs;
   // Workgroups that wait need their exchange cleared first, which overlaps a projection.
   const double launches = layout.waits && !layout.projected ? 1.6 : 1;

@@ -139,6 +139,7 @@ class LayoutSearch {
     layout.input_run = divide_up(input_depth(layout), depth);
     layout.hidden_run = divide_up(hidden_, depth);
     if (!share_rows(layout) || !share_registers(layout)) return;
+    layout.prefetch_steps = prefetch_steps(layout);
     estimate(layout, group_, device_);
     layouts_.push_back(layout);
   }
@@ -165,6 +166,23 @@ class LayoutSearch {
     layout.group_rows = ceil_div(wanted, ceil_div(wanted, capacity));
     layout.launch_rows = layout.group_rows * (layout.waits ? copies : device_.max_groups[1]);
     return true;
+  }
+
+  // As many as take a thread two loads and a small part of the cache. An input that stays in the cache needs none.
+  int prefetch_steps(const Layout& layout) const {
+    constexpr std::int64_t kMostSteps = 32;
+    constexpr std::int64_t kMostSectors = 1 << 17;
+    constexpr std::int64_t kCachedSectors = 1 << 18;
+    if (layout.kernel == Workgroup || group_.steps <= kMostSteps) return 0;
+    const std::int64_t sectors = line_sectors(layout, group_);
+    const std::int64_t touchers = std::int64_t{layout.threads} * (layout.projected ? 1 : layout.groups);
+    const std::int64_t step_sectors =
+        sectors * group_.batch * group_.directions * (layout.projected ? layout.groups : 1);
+    const std::int64_t steps =
+        std::min({kMostSteps, 2 * touchers / (sectors * layout.turns * layout.rows), kMostSectors / step_sectors});
+    return steps < 4 || step_sectors * group_.steps <= kCachedSectors
+               ? 0
+               : static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(steps)));
   }
 
   int working_registers(const Layout& layout) const {

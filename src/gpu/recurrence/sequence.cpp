@@ -140,7 +140,8 @@ class SequenceRunner {
                                        {"HIDDEN_RUN", layout_.hidden_run},
                                        {"INPUT_KEPT", layout_.input_kept},
                                        {"HIDDEN_KEPT", layout_.hidden_kept},
-                                       {"STREAMED", layout_.streamed}});
+                                       {"STREAMED", layout_.streamed},
+                                       {"ALTERNATES", layout_.alternates}});
     const SharedVectors shared = shared_vectors(layout_, group_, device_);
     launch.shared = {{"hidden", "uint4", shared.hidden}};
     if (shared.inputs > 0) launch.shared.push_back({"inputs", "uint4", shared.inputs});
@@ -167,6 +168,8 @@ class SequenceRunner {
     if (layout_.kernel == SequenceKernel::Lanes) launch.files.emplace_back("gpu/recurrence/kernels/resident_lanes.h");
     constants.insert(constants.end(), {{"TURNS", layout_.turns},
                                        {"EXCHANGES", layout_.exchanges},
+                                       {"PREFETCH_STEPS", layout_.prefetch_steps},
+                                       {"LINE_SECTORS", line_sectors(layout_, group_)},
                                        {"PUBLISHES", layout_.waits},
                                        {"IS_ONE_TURN", group_.steps * group_.phases() * layout_.turns == 1},
                                        {"PASSED_UNITS", passed_units(layout_, group_, device_)},

@@ -45,7 +45,8 @@ FUNCTION float add_dot(float sum, float4 a, float4 b) {
       ADD_QUAD(sums[r], kept, (first_kept + q) * GATES, values, candidate)                                 \
     }                                                                                                      \
   }                                                                                                        \
-  NO_UNROLL for (uint q = kept_count; q < run; q += STREAMED) {                                            \
+  NO_UNROLL for (uint position = kept_count; position < run; position += STREAMED) {                       \
+    uint q = STREAMED_AT(position, kept_count, run);                                                       \
     float4 streamed[STREAMED * GATES];                                                                     \
     UNROLL for (uint i = 0u; i < STREAMED * GATES; ++i) {                                                  \
       streamed[i] = read_weights(first_quad + q + i / GATES, i % GATES);                                   \

@@ -59,7 +59,8 @@
   UNROLL for (uint k = 0u; k < kept_count; ++k) {                                                            \
     MULTIPLY_TILE(kept, (first_kept + k) * STEP_MATRICES, array, stride, k)                                  \
   }                                                                                                          \
-  NO_UNROLL for (uint k = kept_count; k < run; k += STREAMED) {                                              \
+  NO_UNROLL for (uint position = kept_count; position < run; position += STREAMED) {                         \
+    uint k = STREAMED_AT(position, kept_count, run);                                                         \
     weight_matrix streamed[STREAMED * STEP_MATRICES];                                                        \
     UNROLL for (uint i = 0u; i < STREAMED * STEP_MATRICES; ++i) read_matrix(streamed[i], first_tile + k, i); \
     UNROLL for (uint i = 0u; i < STREAMED; ++i) {                                                            \

@@ -71,13 +71,26 @@ FUNCTION void store_state(CONTEXT uint row, uint unit, float2 state) {
 
 #if PROJECTED
 // The projection holds the launch's times in rising order for each direction.
+FUNCTION uint projected_row(CONTEXT uint step, uint row) {
+  return (DIRECTION * chunk_steps + (IS_REVERSED ? chunk_steps - 1u - step : step)) * batch_rows + row;
+}
+
 FUNCTION float4 fetch_projected(CONTEXT uint step, uint row, uint unit) {
-  uint place = IS_REVERSED ? chunk_steps - 1u - step : step;
-  return projected_sums(PASS(DIRECTION * chunk_steps + place) * batch_rows + row, unit);
+  return projected_sums(PASS projected_row(PASS step, row), unit);
+}
+
+// Float i of the workgroup's own units.
+FUNCTION float touch_input(CONTEXT uint step, uint row, uint i) {
+  uint column = min(group_x * (UNITS * GATES) + i, HIDDEN * GATES - 1u);
+  return projected_load(projected_offset_0(projected_row(PASS step, row)) + column);
 }
 #else
 FUNCTION uint input_start(CONTEXT uint step, uint row) {
   return x_offset_0(time_of(PASS step) - time_origin) + x_offset_1(row);
+}
+
+FUNCTION float touch_input(CONTEXT uint step, uint row, uint i) {
+  return x_load(input_start(PASS step, row) + x_offset_2(i));
 }
 
 FUNCTION float4 fetch_input(CONTEXT uint start, uint quad) {
@@ -94,6 +107,10 @@ FUNCTION float4 fetch_input(CONTEXT uint start, uint quad) {
 #define FIRST_WEIGHT (2 * LAYERS * DIRECTIONS * PADDED_UNITS)
 #define unit_biases(unit) as_float4(read_word4(weights, 2u * (CELL * PADDED_UNITS + (unit))))
 #define unit_peepholes(unit) as_float4(read_word4(weights, 2u * (CELL * PADDED_UNITS + (unit)) + 1u))
+
+// Weights that overflow the cache are read forwards and backwards in turn, so a turn starts with those still there.
+#define STREAMED_AT(position, kept_count, run) \
+  (ALTERNATES != 0 && backwards ? (run) + (kept_count) - STREAMED - (position) : (position))
 
 // Puts the exchange's tag, 0 or 1, into bit 0.
 #define KEEPS_LOW_BIT 2u
