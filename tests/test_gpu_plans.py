@@ -74,6 +74,27 @@ def test_fifty_lengths_take_at_most_three_size_classes(shared_models):
     assert np.count_nonzero(np.diff(counts)) <= 3
 
 
+def test_scratch_does_not_grow_with_the_length(debug):
+    debug(recurrence="workgroup projected=1", memory_bytes=64 << 20)
+    stack = RecurrentStack(input=1, hidden=32, sequence_output=False)
+    session = recurra.InferenceSession(stack.model(), device="vulkan")
+    short, long = stack.feeds(300, 8), stack.feeds(3000, 8)
+    assert any("input projection" in launch.kernel for launch in session.launches(short))
+    growth = session.report(long).memory_bytes - session.report(short).memory_bytes
+    assert growth <= 2 * long["x"].nbytes + (1 << 20)  # The projection itself would take 12 MB.
+    assert_all_close(session.run(None, short), stack.expected(short), 1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("projected", [0, 1])
+def test_an_input_beyond_the_cache_is_prefetched_within_its_bounds(projected, debug):
+    debug(recurrence=f"workgroup_matrix projected={projected}")
+    stack = RecurrentStack(input=333, hidden=16, ragged=True, attributes={"direction": "reverse"})
+    feeds = stack.feeds(19, 140)
+    session = recurra.InferenceSession(stack.model(), device="vulkan")
+    assert_all_close(session.run(None, feeds), stack.expected(feeds), 1e-5)
+
+
 def run_resident_kernel_twice():
     """With one thread lavapipe runs workgroups in turn, so those of a wide layer wait for each other in vain."""
     stack = RecurrentStack(input=16, hidden=256)
@@ -116,7 +137,7 @@ def test_no_bits_in_the_data_stall_a_wait(debug, monkeypatch):
 
 
 def test_operands_beyond_half_range_leave_the_matrix_units(debug):
-    debug(recurrence="workgroup_matrix")
+    debug(recurrence="workgroup_matrix projected=0")
     stack = RecurrentStack(input=16, hidden=32)
     feeds = stack.feeds(3, 8)
     feeds["x"][1, 2, 3] = 1e6
