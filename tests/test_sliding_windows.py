@@ -27,7 +27,7 @@ def test_convolutions(kind):
     rng = np.random.default_rng(1)
     for _ in range(TRIALS):
         rank, groups, channels, outputs, batch = draw(rng, 1, 3, 5)
-        taps, strides, dilations, pads = *draw(rng, 1, 3, (3, rank)), draw(rng, 0, 4, 2 * rank)
+        taps, strides, dilations, pads = draw(rng, 1, 5, rank), *draw(rng, 1, 3, (2, rank)), draw(rng, 0, 4, 2 * rank)
         settings = attributes(group=groups, strides=strides, dilations=dilations, pads=pads)
         slack = (taps - 1) * dilations + 1 - pads[:rank] - pads[rank:]
         if kind == "Conv":
@@ -39,6 +39,19 @@ def test_convolutions(kind):
         constants = {"w": weights, "b": uniform(rng, groups * outputs)}
         model = make_model([node(kind, ["x", "w", "b"], ["y"], **settings)], feeds, ["y"], constants)
         assert_close(run(model, feeds)[0], run_onnxruntime(model, feeds)[0], 1e-5, str(settings))
+
+
+@pytest.mark.parametrize(
+    ("taps", "strides", "dilations"), [([5, 3], [2, 2], [1, 1]), ([2, 1], [3, 2], [1, 2]), ([3, 2], [2, 1], [3, 2])]
+)
+def test_a_transposed_convolution_takes_an_infinity_only_where_its_taps_reach(device, taps, strides, dilations):
+    rng = np.random.default_rng(5)
+    x, w = uniform(rng, 1, 2, 6, 7), uniform(rng, 2, 3, *taps)
+    x[0, 0, 1, 1], x[0, 1, 4, 5] = np.inf, np.nan
+    settings = attributes(strides=strides, dilations=dilations, output_padding=np.subtract(strides, 1))
+    model = make_model([node("ConvTranspose", ["x", "w"], ["y"], **settings)], {"x": x}, ["y"], {"w": w})
+    (y,) = recurra.InferenceSession(model, device=device).run(None, {"x": x})
+    np.testing.assert_allclose(y, run_onnxruntime(model, {"x": x})[0], rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", ["MaxPool", "AveragePool", "LpPool"])

@@ -79,15 +79,48 @@ Value pad_end(Builder& builder, const Value& value, int axis, std::int64_t size)
   return pad(builder, value, Dims(value.rank()), after, PadMode::Constant);
 }
 
-/// Splits the taps along `axis` into [taps, phases]: output q * stride + phase is a plain convolution at q.
-Value split_phases(Builder& builder, Value weights, int axis, const Window& window) {
-  if (window.stride == 1) return reverse(unsqueeze(std::move(weights), axis + 1), axis);
-  Dims shape = weights.shape();
-  shape[axis] *= window.dilation;
-  weights =
-      builder.reshape(pad_end(builder, unsqueeze(std::move(weights), axis + 1), axis + 1, window.dilation), shape);
-  const std::int64_t taps = ceil_div(window.span(), window.stride);
-  return reverse(split_axis(pad_end(builder, weights, axis, taps * window.stride), axis, {taps, window.stride}), axis);
+/// Puts stride - 1 zeros between the elements along `axis`.
+Value spread(Builder& builder, const Value& x, int axis, std::int64_t stride) {
+  Dims shape = x.shape();
+  if (shape[axis] == 0) return x;
+  const Value padded = pad_end(builder, unsqueeze(x, axis + 1), axis + 1, stride);
+  shape[axis] *= stride;
+  return slice(builder.reshape(padded, shape), axis, 0, shape[axis] - stride + 1);
+}
+
+/// One axis of a transposed convolution, whose output q * stride + phase is a plain convolution at q.
+struct PhasedAxis {
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;  ///< Above 1 only if the stride is not.
+  std::int64_t first = 0;     ///< The range of q.
+  std::int64_t last = 0;
+};
+
+/// Gives [batch, q..., groups, phases..., outputs], from a kernel [groups, taps..., channels, phases..., outputs] that
+/// has phases for the axes of `plain` so far.
+///
+/// Unless the stride divides the taps, the first phases have one tap more than the rest. Each kind gets a product of
+/// its own, because a zero tap would carry an infinity or NaN to outputs that it does not reach.
+Value phased_product(Builder& builder, const Value& x, const Value& kernel, std::span<const PhasedAxis> axes,
+                     const std::vector<Window>& plain) {
+  if (plain.size() == axes.size()) return grouped_product(builder, x, kernel, plain);
+  const auto [stride, dilation, first, last] = axes[plain.size()];
+  const int axis = static_cast<int>(plain.size()) + 1;
+  const std::int64_t size = kernel.shape()[axis];
+  std::vector<Value> parts;
+  for (std::int64_t phase = 0; phase < std::min(size, stride);) {
+    const std::int64_t taps = ceil_div(size - phase, stride);
+    const std::int64_t phases = std::min(size - (taps - 1) * stride, stride) - phase;
+    const Value split = move_axis(slice(windows(kernel, axis, taps, 1, stride), axis, phase, phases), -1, axis);
+    std::vector<Window> more = plain;
+    Window& sliding = more.emplace_back(Window{taps, 1, dilation});
+    sliding.before = sliding.span() - 1 - first;
+    sliding.after = last - (x.shape()[axis] - 1);
+    parts.push_back(phased_product(builder, x, reverse(move_axis(split, axis + 1, -2), axis), axes, more));
+    phase += phases;
+  }
+  const int phase_axis = static_cast<int>(axes.size()) + 1 + axis;
+  return pad_end(builder, parts.size() == 1 ? parts[0] : builder.concat(parts, phase_axis), phase_axis, stride);
 }
 
 }  // namespace
@@ -107,9 +140,8 @@ Value transposed_convolution(Builder& builder, const Value& x, const Value& weig
                              std::span<const Window> windows, std::int64_t groups) {
   check_operands(x, weights, windows, groups, true);
   const int spatial = static_cast<int>(windows.size());
-  // [groups, taps..., channels, phases..., outputs], once every axis is split.
-  Value kernel = move_axis(split_axis(weights, 0, {groups, weights.shape()[0] / groups}), 1, -2);
-  std::vector<Window> plain;
+  Value source = x;
+  std::vector<PhasedAxis> axes;
   Dims starts;
   Dims lengths;
   for (int axis = 0; axis < spatial; ++axis) {
@@ -118,22 +150,23 @@ Value transposed_convolution(Builder& builder, const Value& x, const Value& weig
     const std::int64_t reach = size == 0 ? 0 : element_count(Dims{size - 1, window.stride, 2}) / 2 + window.span();
     const std::int64_t length = reach - window.before - window.after;
     if (length < 1) fail("padding of {} and {} leaves nothing of an axis of {}", window.before, window.after, reach);
-    kernel = move_axis(split_phases(builder, kernel, axis + 1, window), axis + 2, -2);
-
-    const std::int64_t first = floor_div(window.before, window.stride);
-    const std::int64_t last = floor_div(window.before + length - 1, window.stride);
-    Window& sliding = plain.emplace_back(Window{kernel.shape()[axis + 1], 1, window.stride == 1 ? window.dilation : 1});
-    sliding.before = sliding.span() - 1 - first;
-    sliding.after = last - (size - 1);
-    starts.push_back(window.before - first * window.stride);
+    // Dilated taps fall unevenly among the phases, so the stride goes into the input instead. So it does on late axes,
+    // as each axis with phases may double the number of products.
+    constexpr int kMostPhasedAxes = 3;
+    const std::int64_t dilation = window.size == 1 ? 1 : window.dilation;
+    const std::int64_t stride = dilation == 1 && axis < kMostPhasedAxes ? window.stride : 1;
+    if (stride != window.stride) source = spread(builder, source, axis + 1, window.stride);
+    axes.push_back({stride, dilation, floor_div(window.before, stride), floor_div(window.before + length - 1, stride)});
+    starts.push_back(window.before - axes.back().first * stride);
     lengths.push_back(length);
   }
 
-  Value result = add_bias(builder, grouped_product(builder, x, kernel, plain), bias, spatial + 1);
+  const Value kernel = move_axis(split_axis(weights, 0, {groups, weights.shape()[0] / groups}), 1, -2);
+  Value result = add_bias(builder, phased_product(builder, source, kernel, axes, {}), bias, spatial + 1);
   Dims shape = {x.shape()[0]};
   for (int axis = 0; axis < spatial; ++axis) {
     result = move_axis(std::move(result), spatial + 2 + axis, 2 * axis + 2);
-    shape.push_back(result.shape()[2 * axis + 1] * windows[axis].stride);
+    shape.push_back(result.shape()[2 * axis + 1] * axes[axis].stride);
   }
   shape.push_back(groups * weights.shape().back());
   result = builder.reshape(result, shape);
