@@ -106,6 +106,8 @@ class Builder {
   /// The node is taken as it is, with no checks or folding.
   Value temporary(DataType type, Dims shape);
   void append(Node node);
+  /// For a node that stands for many of the model's. The texts must outlive the graph.
+  void set_origins_of_last_node(std::vector<std::string_view> names);
 
  private:
   struct State;

@@ -46,6 +46,10 @@ Graph Builder::finish(std::span<const Value> outputs) { return state_->finish(ou
 void Builder::set_origin(std::string_view name) { state_->set_origin(name); }
 void Builder::append(Node node) { state_->append(std::move(node)); }
 
+void Builder::set_origins_of_last_node(std::vector<std::string_view> names) {
+  state_->graph().nodes.back().origins = std::move(names);
+}
+
 Value Builder::input(DataType type, Dims shape) {
   return state_->graph().inputs.emplace_back(state_->add_tensor(type, View::dense(std::move(shape)), Role::Input));
 }

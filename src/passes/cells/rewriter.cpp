@@ -123,11 +123,11 @@ RecurrenceResult Rewriter::recurrence(const Group& group, Recurrence stack, cons
   const std::size_t nodes_before = builder_.graph().nodes.size();
   RecurrenceResult result = builder_.recurrence(std::move(stack), x, lengths, initial);
   if (builder_.graph().nodes.size() > nodes_before) {
-    // A Builder gives a node one origin, and this node covers many.
-    auto& origins = const_cast<Node&>(builder_.graph().nodes.back()).origins;
+    std::vector<std::string_view> origins;
     std::set<std::string_view> seen;
     std::ranges::copy_if(group.origins, std::back_inserter(origins),
                          [&](auto name) { return seen.insert(name).second; });
+    builder_.set_origins_of_last_node(std::move(origins));
   }
   return result;
 }
