@@ -31,7 +31,7 @@ std::string describe(const Graph& graph, const std::vector<Value>& values) {
     }
     result +=
         text("{}{}{}", "tciop"[static_cast<int>(graph.tensor(value).role)], value.tensor, to_string(value.shape()));
-    if (!value.view.is_contiguous()) result += "*" + to_string(value.view.strides);
+    if (!value.view.is_contiguous()) result += text("*{}", to_string(value.view.strides));
     if (value.view.offset != 0) result += text("+{}", value.view.offset);
   }
   return result;
@@ -60,7 +60,7 @@ std::string describe_work(const Node& node) {
   if (const auto* reduce = std::get_if<Reduce>(&node.primitive)) {
     return describe(reduce->prologue) + " ;" + describe(reduce->epilogue);
   }
-  return std::holds_alternative<Recurrence>(node.primitive) ? " " + describe_sizes(node) : "";
+  return std::holds_alternative<Recurrence>(node.primitive) ? text(" {}", describe_sizes(node)) : "";
 }
 
 }  // namespace

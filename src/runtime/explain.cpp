@@ -43,7 +43,7 @@ std::string to_string(const PlanReport& report) {
            report.device, report.device_name, report.reason, report.memory_bytes);
   for (const std::string& read : report.host_reads) lines += "\nhost reads " + read;
   for (std::size_t index = 0; index < count; ++index) {
-    lines += "\n" + describe_launch(report.launches[index], index, report.device);
+    lines += text("\n{}", describe_launch(report.launches[index], index, report.device));
   }
   return lines;
 }

@@ -235,7 +235,8 @@ class Loader {
     context.import_opsets(opsets);
     Scope scope{.context = &context};
     for (const recurra_wire_Attribute* fallback : list_of(recurra_wire_Function_defaults, function)) {
-      context.arguments.try_emplace(read_text(recurra_wire_Attribute_name(fallback)), fallback, &scope);
+      context.arguments.try_emplace(read_text(recurra_wire_Attribute_name(fallback)),
+                                    ScopedAttribute{fallback, &scope});
     }
     for (std::size_t k = 0; k < inputs.size(); ++k) {
       scope.define(read_text(inputs[k]), k < call.inputs.size() ? call.inputs[k] : kNoSlot);
