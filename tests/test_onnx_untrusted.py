@@ -187,6 +187,26 @@ def test_external_data_outside_the_folder_is_refused(save_external, tmp_path):
         refused(save_external(location), "must lie inside the model's folder")
 
 
+def test_external_data_may_lie_where_the_model_links_to(save_external, tmp_path):
+    """A Hugging Face cache keeps each file under its hash, and links to it by name."""
+    blobs, snapshot = tmp_path / "blobs", tmp_path / "snapshots" / "main"
+    blobs.mkdir()
+    snapshot.mkdir(parents=True)
+    save_external("model.onnx_data").rename(blobs / "1a")
+    (tmp_path / "model" / "parts" / "weights.bin").rename(blobs / "2b")
+    model, data = snapshot / "model.onnx", snapshot / "model.onnx_data"
+    model.symlink_to("../../blobs/1a")
+    data.symlink_to("../../blobs/2b")
+    for session in (load(model), pickle.loads(pickle.dumps(load(model)))):
+        np.testing.assert_array_equal(session.run(None, ZEROS)[0], WEIGHTS)
+
+    (snapshot / "copy.onnx").write_bytes(model.read_bytes())
+    refused(snapshot / "copy.onnx", "must lie inside the model's folder")
+    data.unlink()
+    data.symlink_to("../../model-secret.bin")
+    refused(model, "must lie inside the model's folder")
+
+
 @pytest.mark.parametrize(
     ("entries", "message"),
     [

@@ -1,7 +1,9 @@
 """`import recurra as ort`."""
 
+import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -28,6 +30,7 @@ def ordinary_program(ort, path):
     assert ort.get_device() in ("CPU", "GPU")
     session = ort.InferenceSession(path, sess_options=options, providers=[(CPU, {})])
     session.disable_fallback()
+    session.set_providers([CPU])
     meta = session.get_modelmeta()
     facts = [
         session.get_providers(),
@@ -93,6 +96,30 @@ def test_the_first_provider_decides(pretend_gpus, providers, device, honoured):
     assert (session.device, session.get_providers()) == (device, honoured)
     assert recurra.get_device() == "GPU"
     assert honoured[0] in recurra.get_available_providers()
+
+
+def test_set_providers_moves_the_session_but_not_its_bound_calls(pretend_gpus):
+    pretend_gpus("vulkan:0")
+    session = recurra.InferenceSession(unary("Neg"), device="cpu")
+    bound = session.bind({"x": [1]})
+    session.set_providers([CUDA, CPU], [{"device_id": 0}, {}])
+    with pytest.raises(recurra.Error, match="expected a"):
+        session.set_providers([3])
+    for moved in (session, pickle.loads(pickle.dumps(session))):
+        assert (moved.device, moved.get_providers()) == ("vulkan:0", [CUDA, CPU])
+        assert moved.run(None, {"x": [2]}) == [-2]
+    bound.run()
+    assert bound.outputs() == [-1]
+
+
+def test_set_providers_does_not_disturb_running_calls():
+    session = recurra.InferenceSession(unary("Neg"), providers=[CPU])
+    x = np.ones(1 << 18, np.float32)
+    with ThreadPoolExecutor(2) as pool:
+        calls = [pool.submit(session.run, None, {"x": x}) for _ in range(20)]
+        while not calls[-1].done():
+            session.set_providers([CPU])
+    assert all((call.result()[0] == -1).all() for call in calls)
 
 
 @pytest.mark.parametrize("providers", [CPU, [3], [(CPU, 1)]])

@@ -119,6 +119,38 @@ def test_metadata_gives_signature_names_and_scales():
     }
 
 
+def difference_with_signature(first, second):
+    graph = Graph()
+    a, b = (graph.input(np.float32([0]), name=name) for name in ("a:0", "b:0"))
+    y = graph.add("SUB", [a, b], outputs=[graph.tensor(name="y:0")])
+    inputs = [schema.TensorMapT(first, a.index), schema.TensorMapT(second, b.index)]
+    graph.file.signatureDefs = [schema.SignatureDefT(inputs, [schema.TensorMapT("gap", y.index)], "serving_default")]
+    return graph.returning(y).serialize()
+
+
+def test_signature_names_serve_as_well_as_tensor_names():
+    model = difference_with_signature("level", "floor")
+    session = recurra.InferenceSession(model, device="cpu")
+    assert session.run(["gap", "y:0"], {"level": [5], "b:0": [2]}) == [3, 3]
+    with pytest.raises(recurra.Error, match="fed twice"):
+        session.run(None, {"level": [5], "a:0": [5], "floor": [2]})
+
+    streams = session.streams(1, state={"gap": "level"})
+    streams.step({"floor": [[2]]})
+    assert streams.get_state() == {"a:0": -2}
+
+    fixed = recurra.InferenceSession(model, device="cpu", constants={"floor": [1]})
+    assert [each.name for each in fixed.get_inputs()] == ["a:0"]
+    assert fixed.run(None, {"level": [5]}) == [4]
+    with pytest.raises(recurra.Error, match="a constant twice"):
+        recurra.InferenceSession(model, constants={"floor": [1], "b:0": [2]})
+
+
+def test_a_tensor_name_wins_over_a_signature_name():
+    session = recurra.InferenceSession(difference_with_signature("b:0", "a:0"), device="cpu")
+    assert session.run(None, {"a:0": [5], "b:0": [2]}) == [3]
+
+
 def test_empty_repeated_and_unreadable_names_become_usable():
     graph = Graph()
     inputs = [graph.input(X, name=name) for name in ("", "same", "same", b"caf\xc3\xa9\xff\n")]

@@ -20,8 +20,8 @@ class Model;
 class RECURRA_API LoadedModel {
  public:
   explicit LoadedModel(const std::filesystem::path& path);
-  /// Copies `bytes`. External data is looked for in `folder`, and refused without one.
-  explicit LoadedModel(std::span<const std::byte> bytes, const std::optional<std::filesystem::path>& folder = {});
+  /// Copies `bytes`. External data is looked for as if they were the file `path`, and refused without one.
+  explicit LoadedModel(std::span<const std::byte> bytes, const std::optional<std::filesystem::path>& path = {});
 
   const std::vector<TensorInfo>& inputs() const;
   /// Inputs that have a default.

@@ -43,6 +43,7 @@ struct TensorInfo {
   std::string name;
   DataType type = DataType::Float32;
   std::optional<std::vector<Dimension>> shape;  ///< Empty when even the rank is undeclared.
+  std::vector<std::string> aliases;             ///< Other names that calls may use: those of a TFLite signature.
 };
 
 /// Fp16 narrows the operands of matrix products and recurrence. Sums, state and all else stay fp32.

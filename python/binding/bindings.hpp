@@ -5,7 +5,8 @@
 #include "recurra/recurra.hpp"
 
 // Every call that may wait or take long releases the GIL. The interrupt check takes it while the engine holds locks,
-// so nothing may wait for one of those with the GIL held.
+// so nothing may wait for one of those with the GIL held. Such a call works on a copy of its session, because
+// set_providers() on another thread may replace the original.
 
 namespace recurra::python {
 
@@ -34,5 +35,7 @@ auto without_gil(Work&& work) {
 
 /// A dict of the report's fields, from which recurra._reports makes its own.
 nanobind::dict to_dict(const PlanReport& report);
+/// A list of (name, type, shape).
+nanobind::object to_tuples(const std::vector<TensorInfo>& tensors);
 
 }  // namespace recurra::python

@@ -42,8 +42,11 @@ bool has_engine_layout(nb::handle value) {
 
 /// NumPy's name for an input's type. None for an unknown input, which the engine refuses by name.
 nb::object declared_type(const LoadedModel& model, std::string_view name) {
+  const auto has_name = [&](const TensorInfo& input) {
+    return input.name == name || std::ranges::find(input.aliases, name) != input.aliases.end();
+  };
   for (const auto* inputs : {&model.inputs(), &model.overridable_inputs()}) {
-    const auto found = std::ranges::find(*inputs, name, &TensorInfo::name);
+    const auto found = std::ranges::find_if(*inputs, has_name);
     if (found != inputs->end()) return to_str(type_name(found->type));
   }
   return nb::none();

@@ -79,10 +79,10 @@ nb::dict describe(const ModelMetadata& metadata) {
 
 std::filesystem::path to_path(const nb::bytes& encoded) { return std::string(encoded.c_str(), encoded.size()); }
 
-LoadedModel load_bytes(const nb::bytes& contents, nb::handle folder) {
+LoadedModel load_bytes(const nb::bytes& contents, nb::handle source) {
   const std::span bytes(static_cast<const std::byte*>(contents.data()), contents.size());
   std::optional<std::filesystem::path> path;
-  if (!folder.is_none()) path = to_path(nb::cast<nb::bytes>(folder));
+  if (!source.is_none()) path = to_path(nb::cast<nb::bytes>(source));
   return without_gil([&] { return LoadedModel(bytes, path); });
 }
 
@@ -114,6 +114,8 @@ nb::dict to_dict(const PlanReport& report) {
                  {"text", to_python(to_string(report))}});
 }
 
+nb::object to_tuples(const std::vector<TensorInfo>& tensors) { return to_python(tensors); }
+
 void bind_reports(nb::module_& module) {
   module.def("devices", [] { return to_python(without_gil(devices)); });
   module.def("gpu_counters", [] { return to_python(gpu_counters()); });
@@ -126,7 +128,7 @@ void bind_reports(nb::module_& module) {
                     const std::filesystem::path path = to_path(encoded);
                     return without_gil([&] { return LoadedModel(path); });
                   })
-      .def_static("from_bytes", load_bytes, nb::arg("contents"), nb::arg("folder").none())
+      .def_static("from_bytes", load_bytes, nb::arg("contents"), nb::arg("path").none())
       .def("contents",
            [](const LoadedModel& model) {
              const std::vector<std::byte> contents = model.contents();

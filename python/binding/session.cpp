@@ -69,18 +69,19 @@ nb::list run(const InferenceSession& session, nb::handle output_names, nb::handl
   }
   NamedOutputs outputs(session, output_names);
   const Feeds feeds(session.model(), input_feed);
-  without_gil([&] { session.run(feeds.list(), outputs); });
+  without_gil([&, session] { session.run(feeds.list(), outputs); });
   return outputs.to_list();
 }
 
 PythonBound bind(const InferenceSession& session, nb::handle mapping) {
   const Feeds feeds(session.model(), mapping);
-  return {without_gil([&] { return session.bind(feeds.list()); }), session.model()};
+  return {without_gil([&, session] { return session.bind(feeds.list()); }), session.model()};
 }
 
 nb::dict report(const InferenceSession& session, nb::handle mapping, bool timed) {
   const Feeds feeds(session.model(), mapping);
-  return to_dict(without_gil([&] { return timed ? session.profile(feeds.list()) : session.report(feeds.list()); }));
+  return to_dict(
+      without_gil([&, session] { return timed ? session.profile(feeds.list()) : session.report(feeds.list()); }));
 }
 
 nb::object cache_report(const InferenceSession& session) {
@@ -127,11 +128,13 @@ nb::class_<InferenceSession> bind_session(nb::module_& module) {
            "Runs the model, and returns the named outputs. None or an empty list names them all.")
       .def("bind", bind, "feeds"_a.none(), "Copies the feeds to the device, for repeated runs.")
       .def(
-          "reset", [](const InferenceSession& session) { without_gil([&] { session.reset(); }); },
+          "reset", [](const InferenceSession& session) { without_gil([session] { session.reset(); }); },
           "Clears the variables that a TFLite model carries from one run to the next.")
       .def_prop_ro(
           "device", [](const InferenceSession& session) { return to_str(session.device()); },
           "The device's id, or \"auto\" while there is a choice for each shape.")
+      .def("_required_inputs", [](const InferenceSession& session) { return to_tuples(session.get_inputs()); })
+      .def("_become", [](InferenceSession& session, const InferenceSession& other) { session = other; })
       .def("_report", report, "feeds"_a.none(), "timed"_a)
       .def("_cache_report", cache_report);
 }

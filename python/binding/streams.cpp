@@ -60,7 +60,7 @@ PythonStreams make(const InferenceSession& session, std::int64_t count, nb::hand
     pairs.emplace();
     for (const auto [output, input] : nb::borrow<nb::dict>(state)) pairs->emplace(to_name(output), to_name(input));
   }
-  return {without_gil([&] { return pairs ? session.streams(count, *pairs) : session.streams(count); }),
+  return {without_gil([&, session] { return pairs ? session.streams(count, *pairs) : session.streams(count); }),
           session.model()};
 }
 

@@ -66,39 +66,29 @@ class InferenceSession(_recurra.Session):
     def _open(
         self,
         model: _recurra.LoadedModel,
-        folder: bytes | None,
+        path: bytes | None,
         settings: dict[str, Any],
         options: SessionOptions | None,
         provider: str | None,
     ) -> None:
-        if not isinstance(settings["device"], str):
-            raise Error(f"expected a device's id as a str, got {type(settings['device']).__name__}")
-        super().__init__(
-            model,
-            settings["device"],
-            bool(_position("precision", settings["precision"], PRECISIONS)),
-            settings["constants"],
-            _thread_count(settings["threads"]),
-            bool(settings["tune"]),
-            _position("storage", settings["storage"], STORAGES),
-        )
+        super().__init__(model, *_binding_arguments(settings))
         self._model = model
-        self._folder = folder
+        self._path = path
         self._settings = {**settings, "constants": copy.deepcopy(dict(settings["constants"]))}
         self._options = copy.deepcopy(options) if isinstance(options, SessionOptions) else SessionOptions()
         self._provider = provider or _onnxruntime.provider_of(self.device)
 
     def __getstate__(self) -> tuple[Any, ...]:
         # The file's contents travel, so that a worker on another machine needs only external data, if there is any.
-        return self._model.contents(), self._folder, self._settings, self._options, self._provider
+        return self._model.contents(), self._path, self._settings, self._options, self._provider
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        contents, folder, *rest = state
-        self._open(_recurra.LoadedModel.from_bytes(contents, folder), folder, *rest)
+        contents, path, *rest = state
+        self._open(_recurra.LoadedModel.from_bytes(contents, path), path, *rest)
 
     def get_inputs(self) -> list[NodeArg]:
         """The inputs that a run must feed: the model's, less the constants."""
-        return [item for item in to_node_args(self._model.inputs()) if item.name not in self._settings["constants"]]
+        return to_node_args(self._required_inputs())
 
     def get_outputs(self) -> list[NodeArg]:
         return to_node_args(self._model.outputs())
@@ -141,6 +131,16 @@ class InferenceSession(_recurra.Session):
         """The provider that was honoured, then the CPU's, as ONNX Runtime lists them."""
         return list(dict.fromkeys([self._provider, CPU_PROVIDER]))
 
+    def set_providers(
+        self, providers: Sequence[Provider] | None = None, provider_options: Sequence[Mapping[str, Any]] | None = None
+    ) -> None:
+        """Opens the session afresh on another device. Running calls, bound calls and streams stay where they are."""
+        device, provider = _onnxruntime.choose_device(providers, provider_options) if providers else ("auto", None)
+        settings = {**self._settings, "device": device}
+        self._become(_recurra.Session(self._model, *_binding_arguments(settings)))
+        self._settings = settings
+        self._provider = provider or _onnxruntime.provider_of(self.device)
+
     def get_provider_options(self) -> dict[str, dict[str, str]]:
         return {name: {} for name in self.get_providers()}
 
@@ -154,7 +154,7 @@ class InferenceSession(_recurra.Session):
 
 
 def load_model(source: ModelSource) -> tuple[_recurra.LoadedModel, bytes | None]:
-    """The model, and the folder of its external data."""
+    """The model, and the absolute path from which its external data is found."""
     if isinstance(source, bytes | bytearray | memoryview):
         return _recurra.LoadedModel.from_bytes(bytes(source), None), None
     if not isinstance(source, str | os.PathLike):
@@ -162,7 +162,20 @@ def load_model(source: ModelSource) -> tuple[_recurra.LoadedModel, bytes | None]
     path = os.fsencode(source)
     if b"\0" in path:
         raise Error(f"expected a path without null characters, got {source!r}")
-    return _recurra.LoadedModel.from_path(path), os.fsencode(Path(os.fsdecode(path)).absolute().parent)
+    return _recurra.LoadedModel.from_path(path), os.fsencode(Path(os.fsdecode(path)).absolute())
+
+
+def _binding_arguments(settings: dict[str, Any]) -> tuple[str, bool, Any, int, bool, int]:
+    if not isinstance(settings["device"], str):
+        raise Error(f"expected a device's id as a str, got {type(settings['device']).__name__}")
+    return (
+        settings["device"],
+        bool(_position("precision", settings["precision"], PRECISIONS)),
+        settings["constants"],
+        _thread_count(settings["threads"]),
+        bool(settings["tune"]),
+        _position("storage", settings["storage"], STORAGES),
+    )
 
 
 def _position(setting: str, value: Any, choices: tuple[str, ...]) -> int:

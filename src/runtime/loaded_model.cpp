@@ -12,11 +12,13 @@ LoadedModel::LoadedModel(const std::filesystem::path& path) {
   model_ = import_model(file);
 }
 
-LoadedModel::LoadedModel(std::span<const std::byte> bytes, const std::optional<std::filesystem::path>& folder) {
+LoadedModel::LoadedModel(std::span<const std::byte> bytes, const std::optional<std::filesystem::path>& path) {
   const auto copy = std::make_shared<std::vector<std::byte>>(bytes.begin(), bytes.end());
   bytes_ = *copy;
   owner_ = copy;
-  model_ = import_model({.bytes = bytes_, .owner = owner_, .folder = folder, .writable = true});
+  ModelBytes file{.bytes = bytes_, .owner = owner_, .writable = true};
+  if (path) file.path = std::filesystem::absolute(*path);
+  model_ = import_model(std::move(file));
 }
 
 const std::vector<TensorInfo>& LoadedModel::inputs() const { return model_->inputs; }

@@ -72,13 +72,18 @@ CallArgument check_feed(const TensorInfo& info, const Feed& feed) {
   return argument;
 }
 
+void add_names(std::unordered_map<std::string_view, std::size_t>& indices, const TensorInfo& info, std::size_t index) {
+  indices.emplace(info.name, index);
+  for (const std::string& alias : info.aliases) indices.emplace(alias, index);
+}
+
 }  // namespace
 
 Signature::Signature(const Model& model, const std::map<std::string, Array>& constants) : model_(model) {
   for (const auto& [tensors, kind] :
        {std::pair(&model.inputs, SlotKind::Required), std::pair(&model.overridable, SlotKind::Overridable)}) {
     for (const TensorInfo& info : *tensors) {
-      slot_indices_.emplace(info.name, slots_.size());
+      add_names(slot_indices_, info, slots_.size());
       slots_.push_back({info, kind});
     }
   }
@@ -86,10 +91,11 @@ Signature::Signature(const Model& model, const std::map<std::string, Array>& con
     slots_.push_back({{variable.name, variable.type}, SlotKind::Variable});
   }
   for (std::size_t output = 0; output < model.outputs.size(); ++output) {
-    output_indices_.emplace(model.outputs[output].name, output);
+    add_names(output_indices_, model.outputs[output], output);
   }
   for (const auto& [name, value] : constants) {
     Slot& slot = slots_[slot_index(name)];
+    if (slot.kind == SlotKind::Constant) fail("input {:?} is a constant twice, under two names", slot.info.name);
     slot.kind = SlotKind::Constant;
     slot.fixed = check_feed(slot.info, Feed(name, value)).copy();
     slot.constant =

@@ -20,7 +20,7 @@ namespace recurra {
 struct ModelBytes {
   std::span<const std::byte> bytes;
   std::shared_ptr<const void> owner;
-  std::optional<std::filesystem::path> folder;  ///< Where external data may be. Absent for a model given as bytes.
+  std::optional<std::filesystem::path> path;  ///< External data is found from it. Absent for a model given as bytes.
   /// An importer may shift weights into alignment in place instead of copying them. It lists them in Model::shifts.
   bool writable = false;
 };

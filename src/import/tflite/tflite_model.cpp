@@ -76,8 +76,8 @@ class TfliteModel : public Model {
     for (flatbuffers::uoffset_t k = 0; k < flatbuffers::VectorLength(source.signatures()); ++k) {
       const file::Signature& signature = *source.signatures()->Get(k);
       if (signature.subgraph() != 0) continue;
-      describe_aliases("input", signature.inputs(), main_.inputs, inputs);
-      describe_aliases("output", signature.outputs(), main_.outputs, outputs);
+      add_aliases("input", signature.inputs(), main_.inputs, inputs);
+      add_aliases("output", signature.outputs(), main_.outputs, outputs);
       break;
     }
   }
@@ -91,15 +91,21 @@ class TfliteModel : public Model {
     }
   }
 
-  void describe_aliases(std::string_view role, const flatbuffers::Vector<flatbuffers::Offset<file::Alias>>* aliases,
-                        const std::vector<int>& indices, const std::vector<TensorInfo>& declared) {
-    std::map<std::int64_t, const file::Alias*> by_tensor;
-    for (flatbuffers::uoffset_t k = 0; k < flatbuffers::VectorLength(aliases); ++k)
-      by_tensor[aliases->Get(k)->tensor()] = aliases->Get(k);
+  // A tensor's own name wins over an alias, and so does an earlier alias.
+  void add_aliases(std::string_view role, const flatbuffers::Vector<flatbuffers::Offset<file::Alias>>* aliases,
+                   const std::vector<int>& indices, std::vector<TensorInfo>& declared) {
+    std::map<std::int64_t, TensorInfo*> by_tensor;
+    std::set<std::string> taken;
     for (std::size_t k = 0; k < indices.size(); ++k) {
-      const auto found = by_tensor.find(indices[k]);
-      if (found != by_tensor.end())
-        metadata.custom[text("{}:{}", role, name_of(found->second->name()))] = declared[k].name;
+      by_tensor.emplace(indices[k], &declared[k]);
+      taken.insert(declared[k].name);
+    }
+    for (flatbuffers::uoffset_t k = 0; k < flatbuffers::VectorLength(aliases); ++k) {
+      const auto found = by_tensor.find(aliases->Get(k)->tensor());
+      if (found == by_tensor.end()) continue;
+      const std::string alias = name_of(aliases->Get(k)->name());
+      metadata.custom[text("{}:{}", role, alias)] = found->second->name;
+      if (taken.insert(alias).second) found->second->aliases.push_back(alias);
     }
   }
 

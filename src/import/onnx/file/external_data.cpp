@@ -18,7 +18,11 @@ std::int64_t parse_number(std::string_view key, std::string_view digits) {
   return number;
 }
 
-fs::path resolve_inside(const fs::path& folder, std::string_view location) {
+bool lies_in(const fs::path& folder, const fs::path& path) {
+  return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+fs::path resolve_beside(const fs::path& model, std::string_view location) {
   const auto refuse = [&] { fail("its external data {:?} must lie inside the model's folder", location); };
   const fs::path relative = fs::path(location).lexically_normal();
   // Checked before the file system is asked, so that an error does not tell which outside files exist.
@@ -26,18 +30,18 @@ fs::path resolve_inside(const fs::path& folder, std::string_view location) {
   if (location.find('\0') != std::string_view::npos) refuse();
 
   std::error_code error;
-  const fs::path root = fs::canonical(folder, error);
+  const fs::path root = fs::canonical(model.parent_path(), error);
   fs::path path = error ? fs::path() : fs::canonical(root / relative, error);
   if (error) fail("cannot read its external data {:?}: {}", location, error.message());
-  if (std::mismatch(root.begin(), root.end(), path.begin(), path.end()).first != root.end()) refuse();
+  if (!lies_in(root, path) && !lies_in(fs::canonical(model, error).parent_path(), path)) refuse();
   return path;
 }
 
 }  // namespace
 
-ConstantPtr read_external_data(const recurra_wire_Tensor* tensor, const std::optional<fs::path>& folder, DataType type,
+ConstantPtr read_external_data(const recurra_wire_Tensor* tensor, const std::optional<fs::path>& model, DataType type,
                                std::int64_t count) {
-  if (!folder) fail("its data is in another file, so the model must be loaded from a path and not from bytes");
+  if (!model) fail("its data is in another file, so the model must be loaded from a path and not from bytes");
   const auto bytes = count * static_cast<std::int64_t>(byte_size(type));
   std::string_view location;
   std::int64_t offset = 0;
@@ -50,7 +54,7 @@ ConstantPtr read_external_data(const recurra_wire_Tensor* tensor, const std::opt
       fail("its shape and type need {} bytes, but its external length is {}", bytes, value);
     }
   }
-  const auto data = read_file_part(resolve_inside(*folder, location), offset, bytes);
+  const auto data = read_file_part(resolve_beside(*model, location), offset, bytes);
   return Constant::from(type, data.get(), count, data);
 }
 

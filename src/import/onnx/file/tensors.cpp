@@ -85,7 +85,7 @@ Literal TensorReader::read_anew(const recurra_wire_Tensor* tensor) {
   Literal literal{.type = *type, .shape = {shape.begin(), shape.end()}};
   const std::string_view raw = view_of(recurra_wire_Tensor_raw(tensor));
   if (recurra_wire_Tensor_location(tensor) == kExternalLocation) {
-    literal.data = read_external_data(tensor, file_.folder, *type, count);
+    literal.data = read_external_data(tensor, file_.path, *type, count);
   } else {
     literal.data = raw.empty() ? read_typed(tensor, *type, count) : read_raw(raw, *type, count);
   }

@@ -28,8 +28,9 @@ class TensorReader {
   std::unordered_map<const recurra_wire_Tensor*, Literal> literals_;
 };
 
-/// `folder` is the model's. The data must lie in a file inside it, once links are followed.
-ConstantPtr read_external_data(const recurra_wire_Tensor* tensor, const std::optional<std::filesystem::path>& folder,
+/// The location counts from the folder of `model`, the model's path. Once links are followed, the data must lie in that
+/// folder or in the one that the model itself links to, as in a Hugging Face cache.
+ConstantPtr read_external_data(const recurra_wire_Tensor* tensor, const std::optional<std::filesystem::path>& model,
                                DataType type, std::int64_t count);
 
 /// An input or output of a nested graph. What is undeclared, or is no tensor, reads as float32 of unknown rank.
