@@ -6,14 +6,6 @@ import pytest
 from support.configurations import CONFIGURATIONS, DEVICES
 from support.shared_models import MODELS_FOLDER
 
-import recurra
-
-
-@pytest.fixture(scope="session", autouse=True)
-def drivers_loaded_in_order():
-    """PoCL makes its LLVM's symbols global, and a lavapipe loaded after it binds to them and crashes."""
-    recurra.devices()
-
 
 @pytest.fixture(params=DEVICES)
 def device(request):

@@ -36,6 +36,16 @@ def test_without_drivers_there_is_the_cpu(tmp_path):
     assert "vulkan" in vulkan_error and "opencl" in opencl_error
 
 
+def test_vulkan_works_after_opencl(tmp_path):
+    """The caches are empty, so that both software drivers run their LLVM."""
+    program = """
+        import sys, recurra
+        for api in ("opencl", "vulkan"):
+            print(recurra.InferenceSession(bytes.fromhex(sys.argv[1]), device=api).run(None, {"x": [2.0]})[0].item())
+    """
+    assert run_program(program, MODEL, XDG_CACHE_HOME=tmp_path, RECURRA_CACHE_BYTES=0).split() == ["-2.0"] * 2
+
+
 def test_a_process_exits_cleanly_with_sessions_open_on_both_apis():
     program = """
         import ctypes, sys, recurra

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "expect_error.hpp"
 #include "gpu/codegen/terms.hpp"
 #include "gpu_kernel_fixture.hpp"
 #include "graph/views.hpp"
@@ -16,16 +17,6 @@ namespace recurra::gpu {
 namespace {
 
 using enum ScalarOp;
-
-template <class Call>
-std::string error_of(const Call& call) {
-  try {
-    call();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "no error";
-}
 
 class Execution : public GpuTest {
  protected:

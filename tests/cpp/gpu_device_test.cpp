@@ -7,6 +7,7 @@
 #include <numeric>
 #include <thread>
 
+#include "expect_error.hpp"
 #include "gpu/device/device.hpp"
 #include "gpu/gpu_backend.hpp"
 #include "graph/text.hpp"
@@ -57,10 +58,12 @@ layout(binding = 2) buffer Y { vec4 y[]; };
 void main() { uint i = gl_GlobalInvocationID.x; y[i] = 2 * texelFetch(x, ivec2(i % 16, i / 16), 0); })";
 
 constexpr const char* kOpenClToImage = R"(
+typedef struct { uint words[64]; } FirstWords;
 kernel void run(global const float4* x, ulong offset, write_only image2d_t y, constant uint* words, FirstWords first) {
   int i = get_global_id(0); write_imagef(y, (int2)(i % 16, i / 16), x[i]); })";
 
 constexpr const char* kOpenClFromImage = R"(
+typedef struct { uint words[64]; } FirstWords;
 kernel void run(read_only image2d_t x, global float4* y, ulong offset, constant uint* words, FirstWords first) {
   int i = get_global_id(0); y[i] = 2 * read_imagef(x, (int2)(i % 16, i / 16)); })";
 
@@ -70,18 +73,6 @@ template <class T>
 T* as(const std::shared_ptr<Buffer>& buffer) {
   return reinterpret_cast<T*>(buffer->host());
 }
-
-template <class Call>
-std::string error_of(const Call& call) {
-  try {
-    call();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "no error";
-}
-
-#define EXPECT_ERROR(statement, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, error_of([&] { statement; }))
 
 /// The parameter is an API, then RECURRA_DEBUG.
 class DeviceTest : public testing::TestWithParam<std::pair<std::string, std::string>> {
@@ -294,9 +285,8 @@ TEST_P(DeviceTest, UseAfterForkIsAnError) {
 
 INSTANTIATE_TEST_SUITE_P(EachApi, DeviceTest,
                          testing::Values(std::pair("vulkan", ""), std::pair("vulkan", "mask=small"),
-                                         std::pair("vulkan", "completion=timeline,spin_us=200"),
-                                         std::pair("vulkan", "completion=event,spin_us=200"),
-                                         std::pair("vulkan", "completion=mapped,spin_us=200"), std::pair("opencl", ""),
+                                         std::pair("vulkan", "spin_us=200"),
+                                         std::pair("vulkan", "completion=event,spin_us=200"), std::pair("opencl", ""),
                                          std::pair("opencl", "completion=finish,mask=small")));
 
 }  // namespace

@@ -51,7 +51,6 @@ struct Capabilities {
   bool int64 = false;
   std::optional<MatrixShape> matrix;  ///< The fewest columns among the shapes with the most rows and depth.
   bool inline_ptx = false;            ///< OpenCL on NVIDIA.
-  bool workgroup_matrices = false;    ///< VK_NV_cooperative_matrix2 with all its features but block loads.
 
   /// Whether as many workgroups as there are compute units are known to make progress together.
   bool groups_run_together = false;
@@ -101,7 +100,7 @@ enum class BindingKind : std::uint8_t { ReadBuffer, WriteBuffer, ReadImage, Writ
 /// GLSL: binding 0 of set 0 is a uniform block of the argument words, four to a uvec4, and bindings 1 and up follow
 /// `bindings`. Read images are sampler2D, written ones rgba32f image2D. The target is the device's Vulkan version.
 /// OpenCL C: the parameters are, for each binding, an image, or a global pointer and a ulong offset in bytes;
-/// then a `constant uint*` to the launch's argument words.
+/// then a `constant uint*` to the launch's argument words; and last, by value, a struct of the first 64 of those words.
 struct KernelSource {
   std::string name;  ///< For errors and debuggers.
   std::string text;

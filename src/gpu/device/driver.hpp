@@ -67,6 +67,7 @@ struct Adapter {
 
 /// Call each once. They give nothing where the API has no loader or driver.
 std::vector<Adapter> find_vulkan_adapters();
-std::vector<Adapter> find_opencl_adapters();
+/// If PoCL is installed, `before_pocl` is called before it starts.
+std::vector<Adapter> find_opencl_adapters(const std::function<void()>& before_pocl);
 
 }  // namespace recurra::gpu

@@ -111,7 +111,6 @@ void mask_as_small(Capabilities& device) {
   device.matrix.reset();
   device.matrix_gflops = 0;
   device.inline_ptx = false;
-  device.workgroup_matrices = false;
   device.groups_run_together = false;
   lower(device.registers_per_unit, 8192);
   lower(device.max_registers_per_thread, 64);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <tuple>
@@ -17,7 +18,7 @@ namespace {
 /// One API's adapters, looked for on first use.
 class AdapterList {
  public:
-  explicit AdapterList(std::vector<Adapter> (*find)()) : find_(find) {}
+  explicit AdapterList(std::function<std::vector<Adapter>()> find) : find_(std::move(find)) {}
 
   std::span<const Adapter> best_first() {
     if (is_complete_) return adapters_;
@@ -34,7 +35,7 @@ class AdapterList {
   }
 
  private:
-  std::vector<Adapter> (*find_)();
+  std::function<std::vector<Adapter>()> find_;
   std::mutex mutex_;
   std::atomic<bool> is_complete_ = false;
   std::vector<Adapter> adapters_;
@@ -42,7 +43,8 @@ class AdapterList {
 
 struct Registry {
   AdapterList vulkan{find_vulkan_adapters};
-  AdapterList opencl{find_opencl_adapters};
+  /// PoCL makes its LLVM's symbols global, and a Vulkan driver with another LLVM crashes if it is loaded after that.
+  AdapterList opencl{[this] { return find_opencl_adapters([this] { vulkan.best_first(); }); }};
   std::mutex opening;
   /// Opening takes up to a second, so a device stays open for the sessions to come.
   std::map<std::string, std::shared_ptr<ManagedDevice>> open_devices;
@@ -90,7 +92,6 @@ std::map<std::string, std::int64_t> listed_capabilities(const Capabilities& devi
       {"memory_bytes", device.memory_bytes},
       {"shared_bytes", device.shared_bytes},
       {"subgroup_size", device.subgroup_size},
-      {"workgroup_matrices", device.workgroup_matrices},
   };
 }
 
@@ -130,7 +131,7 @@ std::shared_ptr<Device> open_device(std::string_view id, const DebugSettings& de
   if (debug.text("lose_device") || debug.text("memory_bytes")) return open_adapter(adapter, debug);
 
   std::string key(id);
-  for (const char* setting : {"mask", "binding_bytes", "completion", "queue_family", "spin_us"}) {
+  for (const char* setting : {"mask", "binding_bytes", "completion", "spin_us"}) {
     key += text(",{}", debug.text(setting).value_or(""));
   }
   std::shared_ptr<ManagedDevice>& device = registry().open_devices[key];

@@ -43,9 +43,9 @@ class OpenClDriver final : public Driver {
 }  // namespace
 }  // namespace opencl
 
-std::vector<Adapter> find_opencl_adapters() {
+std::vector<Adapter> find_opencl_adapters(const std::function<void()>& before_pocl) {
   std::vector<Adapter> adapters;
-  for (const opencl::PhysicalDevice& device : opencl::find_physical_devices()) {
+  for (const opencl::PhysicalDevice& device : opencl::find_physical_devices(before_pocl)) {
     adapters.push_back({device.name, device.kind, device.capabilities, [device](const DebugSettings& debug) {
                           return std::make_unique<opencl::OpenClDriver>(device, debug);
                         }});

@@ -24,7 +24,7 @@ constexpr std::int64_t kMostGroups = (1 << 21) - 1;
 class DeviceQueries {
  public:
   explicit DeviceQueries(cl_device_id device)
-      : device_(device), extensions_(" " + string(CL_DEVICE_EXTENSIONS) + " ") {}
+      : device_(device), extensions_(text(" {} ", string(CL_DEVICE_EXTENSIONS))) {}
 
   /// Zero if the device refuses.
   template <class T>
@@ -143,10 +143,11 @@ std::vector<Handle> enumerate(Query query, Arguments... arguments) {
 
 }  // namespace
 
-std::vector<PhysicalDevice> find_physical_devices() {
+std::vector<PhysicalDevice> find_physical_devices(const std::function<void()>& before_pocl) {
   if (!load_functions()) return {};
   std::vector<PhysicalDevice> devices;
   for (cl_platform_id platform : enumerate<cl_platform_id>(cl().clGetPlatformIDs)) {
+    if (query_text(cl().clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "Portable Computing Language") before_pocl();
     for (cl_device_id handle : enumerate<cl_device_id>(cl().clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
       const DeviceQueries queries(handle);
       if (is_usable(queries)) devices.push_back(describe(platform, handle, queries));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,6 @@ struct PhysicalDevice {
 };
 
 /// Those with OpenCL 1.2, a compiler, 64-bit integers and the host's byte order.
-std::vector<PhysicalDevice> find_physical_devices();
+std::vector<PhysicalDevice> find_physical_devices(const std::function<void()>& before_pocl);
 
 }  // namespace recurra::gpu::opencl

@@ -1,7 +1,6 @@
 #include "gpu/opencl/steps.hpp"
 
 #include <algorithm>
-
 #include <array>
 #include <memory>
 

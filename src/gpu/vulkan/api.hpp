@@ -50,7 +50,6 @@ namespace recurra::gpu::vulkan {
   X(vkCreatePipelineLayout)                \
   X(vkCreateQueryPool)                     \
   X(vkCreateSampler)                       \
-  X(vkCreateSemaphore)                     \
   X(vkCreateShaderModule)                  \
   X(vkDestroyCommandPool)                  \
   X(vkDestroyDescriptorPool)               \
@@ -64,7 +63,6 @@ namespace recurra::gpu::vulkan {
   X(vkDestroyPipelineLayout)               \
   X(vkDestroyQueryPool)                    \
   X(vkDestroySampler)                      \
-  X(vkDestroySemaphore)                    \
   X(vkDestroyShaderModule)                 \
   X(vkEndCommandBuffer)                    \
   X(vkFreeCommandBuffers)                  \
@@ -73,13 +71,11 @@ namespace recurra::gpu::vulkan {
   X(vkGetFenceStatus)                      \
   X(vkGetPipelineCacheData)                \
   X(vkGetQueryPoolResults)                 \
-  X(vkGetSemaphoreCounterValue)            \
   X(vkQueueSubmit)                         \
   X(vkResetEvent)                          \
   X(vkResetFences)                         \
   X(vkUpdateDescriptorSets)                \
-  X(vkWaitForFences)                       \
-  X(vkWaitSemaphores)
+  X(vkWaitForFences)
 
 #define RECURRA_VULKAN_MEMBER(name) PFN_##name name = nullptr;
 

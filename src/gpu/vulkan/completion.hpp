@@ -9,7 +9,7 @@ namespace recurra::gpu::vulkan {
 
 /// How the host learns that a submission is over. RECURRA_DEBUG's `completion` and `spin_us` choose.
 struct CompletionPolicy {
-  enum class Kind : std::uint8_t { Fence, Timeline, Event, Mapped };
+  enum class Kind : std::uint8_t { Fence, Event };
 
   CompletionPolicy(const PhysicalDevice& device, const DebugSettings& debug);
 
@@ -26,12 +26,12 @@ class Completion {
   virtual bool is_command() const { return false; }
   /// Comes last in the command buffer, after a barrier from all its work to the transfer stage.
   virtual void record_signal(VkCommandBuffer /*commands*/) {}
-  /// Precedes each submission.
-  virtual Signal arm() = 0;
+  /// Precedes each submission, and gives the fence that it is to signal, if any.
+  virtual VkFence arm() = 0;
   virtual bool poll() = 0;
   virtual void sleep() = 0;
 };
 
-std::unique_ptr<Completion> make_completion(const std::shared_ptr<Context>& context, CompletionPolicy::Kind kind);
+std::unique_ptr<Completion> make_completion(Context& context, CompletionPolicy::Kind kind);
 
 }  // namespace recurra::gpu::vulkan

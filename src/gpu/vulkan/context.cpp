@@ -3,8 +3,6 @@
 #include <array>
 #include <limits>
 
-#include "graph/text.hpp"
-
 namespace recurra::gpu::vulkan {
 namespace {
 
@@ -38,17 +36,16 @@ CommandBuffer::~CommandBuffer() {
 
 void CommandBuffer::free() { context_.vkFreeCommandBuffers(context_.device(), *context_.pool_, 1, &handle_); }
 
-Context::Context(std::shared_ptr<const PhysicalDevice> physical_device, std::uint32_t queue_family)
-    : physical_(std::move(physical_device)), queue_family_(queue_family) {
+Context::Context(std::shared_ptr<const PhysicalDevice> physical_device) : physical_(std::move(physical_device)) {
   open_device();
   create_allocator();
   sampler_ = create(vkCreateSampler, vkDestroySampler,
                     VkSamplerCreateInfo{.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
                                         .addressModeU = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
                                         .addressModeV = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE});
-  pool_ = create(
-      vkCreateCommandPool, vkDestroyCommandPool,
-      VkCommandPoolCreateInfo{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = queue_family_});
+  pool_ = create(vkCreateCommandPool, vkDestroyCommandPool,
+                 VkCommandPoolCreateInfo{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                         .queueFamilyIndex = physical_->compute_family});
   full_barrier_ =
       std::make_unique<CommandBuffer>(*this, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, [&](VkCommandBuffer into) {
         const VkPipelineStageFlags stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
@@ -59,13 +56,9 @@ Context::Context(std::shared_ptr<const PhysicalDevice> physical_device, std::uin
 }
 
 void Context::open_device() {
-  const auto& families = physical_->queue_families;
-  if (queue_family_ >= families.size() || (families[queue_family_].queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) {
-    fail("expected a Vulkan queue family that computes, got number {} of {}", queue_family_, families.size());
-  }
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                      .queueFamilyIndex = queue_family_,
+                                      .queueFamilyIndex = physical_->compute_family,
                                       .queueCount = 1,
                                       .pQueuePriorities = &priority};
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
@@ -79,7 +72,7 @@ void Context::open_device() {
   check(instance.vkCreateDevice(physical_->handle, &info, nullptr, &opened), "open the device");
   static_cast<DeviceFunctions&>(*this) = load_functions(instance.vkGetDeviceProcAddr, opened);
   device_ = {opened, [destroy = vkDestroyDevice](VkDevice device) { destroy(device, nullptr); }};
-  vkGetDeviceQueue(opened, queue_family_, 0, &queue_);
+  vkGetDeviceQueue(opened, physical_->compute_family, 0, &queue_);
 }
 
 void Context::create_allocator() {
@@ -111,23 +104,15 @@ void Context::add_barrier(VkCommandBuffer commands, Accesses before, Accesses af
   vkCmdPipelineBarrier(commands, before.stages, after.stages, 0, 1, &barrier, 0, nullptr, 0, nullptr);
 }
 
-std::uint64_t Context::submit(VkCommandBuffer commands, const Signal& signal) {
+std::uint64_t Context::submit(VkCommandBuffer commands, VkFence fence) {
   const std::array<VkCommandBuffer, 2> buffers = {**full_barrier_, commands};
   VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO};
-  VkTimelineSemaphoreSubmitInfo timeline{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-                                         .signalSemaphoreValueCount = 1,
-                                         .pSignalSemaphoreValues = &signal.value};
-  if (signal.timeline != VK_NULL_HANDLE) {
-    chain(info, timeline);
-    info.signalSemaphoreCount = 1;
-    info.pSignalSemaphores = &signal.timeline;
-  }
   const std::lock_guard lock(queue_mutex_);
   // Finished work has made its writes available, and a submission makes all available writes visible.
   const std::uint32_t skipped = finished_ticket_ == last_ticket_ ? 1 : 0;
   info.commandBufferCount = count_of(buffers) - skipped;
   info.pCommandBuffers = buffers.data() + skipped;
-  check(vkQueueSubmit(queue_, 1, &info, signal.fence), "submit work");
+  check(vkQueueSubmit(queue_, 1, &info, fence), "submit work");
   return ++last_ticket_;
 }
 
@@ -137,7 +122,7 @@ void Context::note_finished(std::uint64_t ticket) { finished_ticket_.store(ticke
 void Context::run_now(const std::function<void(VkCommandBuffer)>& record) {
   const CommandBuffer commands(*this, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, record);
   const Owned<VkFence> fence = create_fence();
-  const std::uint64_t ticket = submit(*commands, {.fence = *fence});
+  const std::uint64_t ticket = submit(*commands, *fence);
   wait_for(*fence);
   note_finished(ticket);
 }

@@ -35,23 +35,18 @@ struct Accesses {
   VkAccessFlags kinds = 0;
 };
 
-/// What the queue signals when a submission is over. Either may be absent.
-struct Signal {
-  VkFence fence = VK_NULL_HANDLE;
-  VkSemaphore timeline = VK_NULL_HANDLE;
-  std::uint64_t value = 0;
-};
-
 /// An open device with its one queue. Thread-safe.
 class Context : public DeviceFunctions {
  public:
-  Context(std::shared_ptr<const PhysicalDevice> physical_device, std::uint32_t queue_family);
+  explicit Context(std::shared_ptr<const PhysicalDevice> physical_device);
 
   const PhysicalDevice& physical() const { return *physical_; }
   VkDevice device() const { return device_.get(); }
   VmaAllocator allocator() const { return allocator_.get(); }
   const VkSampler& sampler() const { return *sampler_; }
-  std::uint32_t timestamp_bits() const { return physical_->queue_families[queue_family_].timestampValidBits; }
+  std::uint32_t timestamp_bits() const {
+    return physical_->queue_families[physical_->compute_family].timestampValidBits;
+  }
 
   template <class Info, class Handle>
   Owned<Handle> create(VkResult(VKAPI_PTR* make)(VkDevice, const Info*, const VkAllocationCallbacks*, Handle*),
@@ -64,8 +59,9 @@ class Context : public DeviceFunctions {
   void wait_for(VkFence fence) const;
   void add_barrier(VkCommandBuffer commands, Accesses before, Accesses after) const;
 
-  /// Runs `commands` after, and in sight of, all earlier submissions. Returns a ticket for note_finished().
-  std::uint64_t submit(VkCommandBuffer commands, const Signal& signal);
+  /// Runs `commands` after, and in sight of, all earlier submissions. `fence` may be null.
+  /// Returns a ticket for note_finished().
+  std::uint64_t submit(VkCommandBuffer commands, VkFence fence);
   void note_finished(std::uint64_t ticket);
   /// Submits and sleeps until done. With no commands it waits for the earlier submissions.
   void run_now(const std::function<void(VkCommandBuffer)>& record = [](VkCommandBuffer) {});
@@ -82,7 +78,6 @@ class Context : public DeviceFunctions {
   void create_allocator();
 
   std::shared_ptr<const PhysicalDevice> physical_;
-  std::uint32_t queue_family_;
   std::unique_ptr<VkDevice_T, std::function<void(VkDevice)>> device_;
   std::unique_ptr<VmaAllocator_T, decltype(&vmaDestroyAllocator)> allocator_{nullptr, vmaDestroyAllocator};
   Owned<VkSampler> sampler_;

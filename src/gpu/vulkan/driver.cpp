@@ -13,9 +13,7 @@ namespace {
 class VulkanDriver final : public Driver {
  public:
   VulkanDriver(const std::shared_ptr<const PhysicalDevice>& device, const DebugSettings& debug)
-      : policy_(*device, debug),
-        context_(std::make_shared<Context>(
-            device, static_cast<std::uint32_t>(debug.integer("queue_family", device->compute_family)))) {}
+      : policy_(*device, debug), context_(std::make_shared<Context>(device)) {}
 
   std::unique_ptr<Buffer> make_buffer(std::int64_t bytes, Memory memory) override {
     return std::make_unique<VulkanBuffer>(context_, bytes, memory);

@@ -84,7 +84,6 @@ void PhysicalDevice::query_features_and_properties() {
   chain(features, storage16_);
   chain(properties, subgroups_);
   chain(properties, allocations_);
-  if (has_1_2) chain(features, timeline);
   if (has_1_2 || enable(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME)) chain(features, float16_);
   if (has_1_2 || enable(VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME)) chain(features, memory_model_);
   if (has_1_3 || enable(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
@@ -95,10 +94,7 @@ void PhysicalDevice::query_features_and_properties() {
     chain(features, maintenance4_);
     chain(properties, buffers_);
   }
-  if (enable(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) {
-    chain(features, matrices_);
-    if (enable(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME)) chain(features, workgroup_matrices_);
-  }
+  if (enable(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) chain(features, matrices_);
   if (has_extension(offered, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) chain(properties, nvidia_units_);
   if (has_extension(offered, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) chain(properties, amd_units_);
   if (has_extension(offered, VK_ARM_SHADER_CORE_BUILTINS_EXTENSION_NAME)) chain(properties, arm_units_);
@@ -108,7 +104,6 @@ void PhysicalDevice::query_features_and_properties() {
   // The chain now enables all that is offered. Kernels keep within bounds, so robust access would only slow them.
   features.features = {.shaderInt64 = features.features.shaderInt64, .shaderInt16 = features.features.shaderInt16};
   matrices_.cooperativeMatrixRobustBufferAccess = VK_FALSE;
-  workgroup_matrices_.cooperativeMatrixBlockLoads = VK_FALSE;
   // Enabling the model without the device scope would forbid that scope, which GLSL's atomics use.
   memory_model_.vulkanMemoryModel &= memory_model_.vulkanMemoryModelDeviceScope;
   memory_model_.vulkanMemoryModelAvailabilityVisibilityChains = VK_FALSE;
@@ -177,11 +172,6 @@ void PhysicalDevice::describe_matrices() {
     const MatrixShape shape{at_most(offer.MSize), at_most(offer.NSize), at_most(offer.KSize)};
     if (!capabilities.matrix || preference(shape) > preference(*capabilities.matrix)) capabilities.matrix = shape;
   }
-  const VkPhysicalDeviceCooperativeMatrix2FeaturesNV& more = workgroup_matrices_;
-  capabilities.workgroup_matrices =
-      capabilities.matrix && (more.cooperativeMatrixWorkgroupScope & more.cooperativeMatrixFlexibleDimensions &
-                              more.cooperativeMatrixReductions & more.cooperativeMatrixConversions &
-                              more.cooperativeMatrixPerElementOperations & more.cooperativeMatrixTensorAddressing) != 0;
 }
 
 int PhysicalDevice::reported_units() const {

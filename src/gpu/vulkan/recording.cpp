@@ -53,7 +53,7 @@ class VulkanRecording final : public Recording {
                   std::span<const Command> commands, bool timed)
       : context_(context),
         spin_(policy.spin),
-        completion_(make_completion(context, policy.kind)),
+        completion_(make_completion(*context, policy.kind)),
         descriptors_(context, commands) {
     if (timed) create_timestamps(count_of(commands) + 1);
     const VkCommandBufferUsageFlags usage =
