@@ -75,7 +75,7 @@ def test_fifty_lengths_take_at_most_three_size_classes(shared_models):
 
 
 def run_resident_kernel_twice():
-    """lavapipe runs few workgroups at once, so those of a wide layer wait for each other in vain."""
+    """With one thread lavapipe runs workgroups in turn, so those of a wide layer wait for each other in vain."""
     stack = RecurrentStack(input=16, hidden=256)
     feeds = stack.feeds(4, 1)
     session = recurra.InferenceSession(stack.model(), device="vulkan")
@@ -85,14 +85,34 @@ def run_resident_kernel_twice():
     return [[(launch.kernel, launch.reason) for launch in plan if launch.primitive == "recurrence"] for plan in plans]
 
 
-def test_a_stalled_wait_gives_the_right_result_and_is_remembered(debug):
+def test_a_stalled_wait_gives_the_right_result_and_is_remembered(debug, monkeypatch):
     if not next(device for device in recurra.devices() if device.id == "vulkan:0").is_software:
         pytest.skip("only a software driver is sure to stall")
+    monkeypatch.setenv("LP_NUM_THREADS", "1")
     debug(recurrence="resident")
     before, after, next_session = in_new_process(run_resident_kernel_twice)
     assert all(kernel.startswith("resident") for kernel, _ in before)
     assert after == next_session
     assert all(not kernel.startswith("resident") and "stalled" in reason for kernel, reason in after)
+
+
+def pass_odd_bits_between_layers():
+    stack = RecurrentStack("GRU", input=16, hidden=16, layers=2)
+    feeds = stack.feeds(64, 1)
+    session = recurra.InferenceSession(stack.model(), device="vulkan")
+    for value in np.uint32([0xFFFFFFFF, 0x7FC00000, 0x80000000, 0, 1]).view(np.float32):
+        feeds["h0"][:] = feeds["x"][:] = value
+        for actual, expected in zip(session.run(None, feeds), stack.expected(feeds)):
+            np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-5)
+    return [(launch.kernel, launch.reason) for launch in session.launches(feeds) if launch.primitive == "recurrence"]
+
+
+def test_no_bits_in_the_data_stall_a_wait(debug, monkeypatch):
+    # With one thread lavapipe runs the lower layer first, however busy the machine is.
+    monkeypatch.setenv("LP_NUM_THREADS", "1")
+    debug(recurrence="workgroup")
+    ((kernel, reason),) = in_new_process(pass_odd_bits_between_layers)
+    assert "wavefront" in kernel and "stalled" not in reason
 
 
 def test_operands_beyond_half_range_leave_the_matrix_units(debug):
