@@ -39,14 +39,19 @@ Dims integer_range(std::int64_t start, std::int64_t limit, std::int64_t step) {
 }
 
 /// The element of an axis of `size` that padding repeats at `position`, which lies outside the axis.
+/// Not for PadMode::Edge, nor for a size of 1.
 std::int64_t repeated_position(PadMode mode, std::int64_t position, std::int64_t size) {
-  if (mode == PadMode::Edge || size == 1) return position < 0 ? 0 : size - 1;
   const std::int64_t period = mode == PadMode::Wrap ? size : mode == PadMode::Symmetric ? 2 * size : 2 * size - 2;
   const std::int64_t phase = (position % period + period) % period;
   return phase < size ? phase : period - phase - (mode == PadMode::Symmetric ? 1 : 0);
 }
 
 Value margin(Builder& builder, const Value& x, int axis, PadMode mode, std::int64_t first, std::int64_t count) {
+  if (mode == PadMode::Edge || x.shape()[axis] == 1) {
+    Dims shape = x.shape();
+    shape[axis] = count;
+    return broadcast_to(slice(x, axis, first < 0 ? 0 : x.shape()[axis] - 1, 1), shape);
+  }
   Dims positions(table_size({count}));
   for (std::int64_t index = 0; index < count; ++index) {
     positions[index] = repeated_position(mode, first + index, x.shape()[axis]);
