@@ -89,9 +89,18 @@ def tflite_seeds():
 
 SEEDS = {"onnx": onnx_seeds, "tflite": tflite_seeds}
 
+
+def write_corpus(folder):
+    # Mutation seldom turns one TFLite operator into another that is valid, so each starts with a file of its own.
+    from test_tflite_operators import CASES, build
+
+    files = {name: [contents for contents, _ in make_seeds()] for name, make_seeds in SEEDS.items()}
+    files["tflite"] += [build(*case).serialize() for case in CASES]
+    for name, seeds in files.items():
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for number, contents in enumerate(seeds):
+            (folder / name / f"seed{number}.{name}").write_bytes(contents)
+
+
 if __name__ == "__main__":
-    for name, make_seeds in SEEDS.items():
-        folder = Path(sys.argv[1], name)
-        folder.mkdir(parents=True, exist_ok=True)
-        for number, (contents, _) in enumerate(make_seeds()):
-            (folder / f"seed{number}.{name}").write_bytes(contents)
+    write_corpus(Path(sys.argv[1]))
