@@ -146,6 +146,17 @@ def test_running_out_of_memory_is_an_error(device):
     assert session.run(None, {"x": [1.0], "shape": [3]})[0].tolist() == [1, 1, 1]
 
 
+def test_a_lost_device_is_an_error_and_a_new_session_works(gpu_device, debug):
+    debug(lose_device=5)
+    session = recurra.InferenceSession(unary("Neg"), device=gpu_device)
+    with pytest.raises(recurra.Error, match="the GPU was lost"):
+        for _ in range(5):
+            session.run(None, {"x": [1]})
+    with pytest.raises(recurra.Error, match="in an earlier call"):
+        session.run(None, {"x": [1]})
+    assert recurra.InferenceSession(unary("Neg"), device=gpu_device).run(None, {"x": [1]}) == [-1]
+
+
 def test_operator_lists():
     assert {"LSTM", "GRU", "Conv"} <= set(recurra.supported_operators("onnx"))
     assert "UNIDIRECTIONAL_SEQUENCE_LSTM" in recurra.supported_operators("tflite")
