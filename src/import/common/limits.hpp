@@ -16,7 +16,11 @@ constexpr std::int64_t kMaxStoredElements = std::int64_t{1} << 32;
 /// Branches, loops and function calls inside one another.
 constexpr int kMaxNesting = 32;
 /// Trips of one loop.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+constexpr std::int64_t kMaxLoopTrips = 500;  // Under the fuzzer, reaching the usual limit looks like a hang.
+#else
 constexpr std::int64_t kMaxLoopTrips = 100'000;
+#endif
 /// Nodes of an ONNX model once its functions are inlined.
 constexpr std::int64_t kMaxModelNodes = 500'000;
 /// Operators in a trace, once its loops are unrolled.

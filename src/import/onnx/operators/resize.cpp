@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/operations/tables.hpp"
 #include "import/onnx/operators/lowering.hpp"
 
 namespace recurra::onnx {
@@ -117,6 +118,7 @@ Value lower_resize(Call& call) {
   for (const ResizedAxis& axis : read_axes(call)) {
     if (axis.scale == 1 && axis.start == 0 && axis.end == 1) continue;
     std::vector<double> coordinates;
+    coordinates.reserve(table_size({axis.to}));
     Dims inside;
     for (std::int64_t place = 0; place < axis.to; ++place) {
       const double coordinate = source_coordinate(rule, axis, static_cast<float>(place));

@@ -7,6 +7,7 @@
 #include "graph/operations/pooling.hpp"
 #include "graph/operations/products.hpp"
 #include "graph/operations/resize.hpp"
+#include "graph/operations/tables.hpp"
 #include "graph/text.hpp"
 #include "graph/views.hpp"
 #include "import/tflite/operation.hpp"
@@ -115,7 +116,7 @@ std::vector<double> source_places(const Options& options, std::int64_t length, s
     fail("a new size must be from 1 to {}, but is {}", kLongestResizedSide, count);
   const std::int64_t corner = options.align_corners() && count > 1 ? 1 : 0;
   const float scale = static_cast<float>(length - corner) / static_cast<float>(count - corner);
-  std::vector<double> places(count);
+  std::vector<double> places(table_size({count}));
   for (std::int64_t k = 0; k < count; ++k)
     places[k] = (static_cast<float>(k) + (options.half_pixel_centers() ? 0.5F : 0.0F)) * scale;
   return places;
