@@ -15,12 +15,16 @@ double as_double(std::int64_t value) { return static_cast<double>(value); }
 
 std::int64_t lanes() { return product_kernels().lanes; }
 
+/// What a byte costs more where it is not in the core's own cache.
+double shared_cache_us() { return has_slow_shared_cache() ? 1 / 35e3 : 1 / 300e3; }
+
 /// The time to read data of which this much is in use at once.
 double read_us(double bytes, double working_set) {
   constexpr double kSharedCacheBytes = 24e6;
   // Each cache serves the share that it holds, and the rest comes from further away.
   const auto beyond = [&](double cache) { return working_set > cache ? 1 - cache / working_set : 0; };
-  return bytes * (1 / 95e3 + beyond(as_double(private_cache_bytes())) / 300e3 + beyond(kSharedCacheBytes) / 50e3);
+  return bytes *
+         (1 / 95e3 + beyond(as_double(private_cache_bytes())) * shared_cache_us() + beyond(kSharedCacheBytes) / 50e3);
 }
 
 double product_us(std::int64_t rows, std::int64_t depth, std::int64_t columns, Precision precision) {
@@ -51,6 +55,11 @@ double traffic_us(const Graph& graph, const std::vector<Value>& values) {
   return read_us(bytes, 2 * bytes);
 }
 
+Division divide(const Recurrence& stack, const Node& node, const StepOptions& options) {
+  const Dims& shape = node.inputs[Recurrence::kX].shape();
+  return divide_recurrence(stack, shape[0], shape[1], options);
+}
+
 struct WorkEstimator {
   const Node& node;
   Precision precision;
@@ -79,13 +88,32 @@ struct WorkEstimator {
   double operator()(const Scatter& /*scatter*/) const { return scalar_us(node.inputs[1].count(), 0.5); }
   double operator()(const Sort& /*sort*/) const { return scalar_us(inputs(), 40); }
   double operator()(const Accumulate& /*accumulate*/) const { return scalar_us(inputs(), 4); }
-  double operator()(const Recurrence& stack) const { return recurrence_us(stack, node, {.precision = precision}); }
-
-  static double recurrence_us(const Recurrence& stack, const Node& node, const StepOptions& options) {
-    const Dims& shape = node.inputs[Recurrence::kX].shape();
-    return divide_recurrence(stack, shape[0], shape[1], options).microseconds;
+  double operator()(const Recurrence& stack) const {
+    return divide(stack, node, {.precision = precision}).microseconds;
   }
 };
+
+double weight_bytes(const Graph& graph, const Node& node, Precision precision) {
+  double bytes = 0;
+  const auto add = [&](const ConstantPtr& constant, std::int64_t count) {
+    if (!constant) return;
+    const int each = constant->quantized() != nullptr ? 1 : precision == Precision::Fp16 ? 2 : 4;
+    bytes += as_double(count * each);
+  };
+  if (std::holds_alternative<MatMul>(node.primitive)) {
+    for (const Value& input : std::span(node.inputs).first(2)) {
+      add(graph.tensor(input).constant, std::min(input.count(), graph.tensor(input).count));
+    }
+  } else if (const auto* stack = std::get_if<Recurrence>(&node.primitive)) {
+    for (const std::vector<Cell>& layer : stack->layers) {
+      for (const Cell& cell : layer) {
+        add(cell.gates[0].input.constant, std::ssize(cell.gates) * cell.hidden_size * cell.input_size);
+        add(cell.gates[0].recurrent.constant, std::ssize(cell.gates) * cell.hidden_size * cell.output_size());
+      }
+    }
+  }
+  return bytes;
+}
 
 }  // namespace
 
@@ -113,17 +141,27 @@ double node_us(const Graph& graph, const Node& node, Precision precision) {
 }
 
 double graph_us(const Graph& graph, const StepOptions& options) {
+  const double cache = as_double(private_cache_bytes());
   double total = 0;
+  double cached_weights = 0;
   for (const Node& node : graph.nodes) {
+    double microseconds = 0;
+    int threads = 1;
     if (const auto* stack = std::get_if<Recurrence>(&node.primitive)) {
-      total += kNodeUs + WorkEstimator::recurrence_us(*stack, node, options);
+      const Division division = divide(*stack, node, options);
+      microseconds = kNodeUs + division.microseconds;
+      threads = division.threads();
     } else {
       const double alone = node_us(graph, node, options.precision);
-      const int threads = options.threads_for(alone);
-      total += threads == 1 ? alone : alone / threads + handover_us(threads);
+      threads = options.threads_for(alone);
+      microseconds = threads == 1 ? alone : alone / threads + handover_us(threads);
     }
+    // Many threads share cores, caches and a power budget. Sixteen take about twice their share of the time.
+    total += microseconds * std::min(1 + (threads - 1) / 16.0, 2.0);
+    if (threads == 1) cached_weights += std::min(weight_bytes(graph, node, options.precision), cache);
   }
-  return total;
+  // Weights that fit the core's cache node by node, but not together, push each other out on every call.
+  return total + (cached_weights > cache ? cached_weights * shared_cache_us() : 0);
 }
 
 }  // namespace recurra::cpu

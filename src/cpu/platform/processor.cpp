@@ -88,6 +88,14 @@ std::int64_t private_cache_bytes() {
   return bytes;
 }
 
+bool has_slow_shared_cache() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512f");
+#else
+  return false;
+#endif
+}
+
 std::int64_t memory_limit() {
   static const std::int64_t allowed = allowed_memory();
   return allowed;

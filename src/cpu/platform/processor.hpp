@@ -11,6 +11,8 @@ std::string processor_name();
 int usable_cores();
 /// The bytes of one core's second-level cache.
 std::int64_t private_cache_bytes();
+/// Whether one core reads the shared cache little faster than memory, as in the mesh of Intel's servers.
+bool has_slow_shared_cache();
 /// The bytes of memory that the machine and the process's control group allow.
 std::int64_t memory_limit();
 

@@ -51,7 +51,7 @@ OrientedProduct orient(const Node& node, const Target& target) {
     std::swap(a, b);
     a = transposed(a);
     b = transposed(b);
-    b.name = "b";
+    b.name = std::string("b");
     swap_groups(c.value, c.indices);
     for (Value& operand : c.epilogue_operands) swap_groups(operand, c.indices);
     std::swap(c.indices[1], c.indices[2]);

@@ -95,8 +95,8 @@ void add_product_kernel(Launch& launch, const Product& product, const Tiling& ti
 
 Launch plain_product_ends(const Product& product, Loader a, Storer c) {
   Launch launch;
-  a.name = "a";
-  c.name = "c";
+  a.name = std::string("a");
+  c.name = std::string("c");
   c.in_fours = true;
   launch.loaders.push_back(std::move(a));
   launch.storers.push_back(std::move(c));
