@@ -141,16 +141,6 @@ class InferenceSession(_recurra.Session):
         self._settings = settings
         self._provider = provider
 
-    def set_providers(
-        self, providers: Sequence[Provider] | None = None, provider_options: Sequence[Mapping[str, Any]] | None = None
-    ) -> None:
-        """Opens the session afresh on another device. Running calls, bound calls and streams stay where they are."""
-        device, provider = _onnxruntime.choose_device(providers, provider_options) if providers else ("auto", None)
-        settings = {**self._settings, "device": device}
-        self._become(_recurra.Session(self._model, *_binding_arguments(settings)))
-        self._settings = settings
-        self._provider = provider or _onnxruntime.provider_of(self.device)
-
     def get_provider_options(self) -> dict[str, dict[str, str]]:
         return {name: {} for name in self.get_providers()}
 
