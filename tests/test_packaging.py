@@ -93,6 +93,7 @@ def test_the_wheel_is_small_and_needs_only_the_systems_runtime(wheel, tmp_path):
     assert wheel.stat().st_size <= 15_000_000
     zipfile.ZipFile(wheel).extractall(tmp_path)
     assert (tmp_path / "recurra/_recurra.pyi").exists()
+    assert len(list((tmp_path / "recurra/licenses").glob("*/LICENSE*"))) == 10
     libraries = list(tmp_path.rglob("*.so*"))
     carried = {library.name for library in libraries}
     assert all("recurra" in name for name in carried)

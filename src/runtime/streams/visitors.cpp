@@ -17,7 +17,10 @@ Advancer::Advancer(const Model& model, const Call& call, OutputAllocator& output
 
 void Advancer::allocate(const Frame& frame) {
   for (const OutputBuffer& buffer : named_) {
-    const auto is_it = [&](std::size_t output) { return model_.outputs[output].name == buffer.name; };
+    const auto is_it = [&](std::size_t output) {
+      const auto& info = model_.outputs[output];
+      return info.name == buffer.name || std::ranges::count(info.aliases, buffer.name) > 0;
+    };
     if (std::ranges::none_of(frame.visible, is_it)) {
       fail("output {:?} is state, which the streams hold: use get_state", buffer.name);
     }
