@@ -3,8 +3,9 @@
 cmake_policy(VERSION 3.25)
 
 set(package "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/recurra")
-file(GET_RUNTIME_DEPENDENCIES MODULES ${EXTENSION} RESOLVED_DEPENDENCIES_VAR libraries
+file(GET_RUNTIME_DEPENDENCIES MODULES ${EXTENSION} ${OPENED_LIBRARIES} RESOLVED_DEPENDENCIES_VAR libraries
   PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|dl|gcc_s|m|pthread|rt|stdc\\+\\+)\\.so")
+list(APPEND libraries ${OPENED_LIBRARIES})
 file(MAKE_DIRECTORY ${package}/lib)
 
 function(run)

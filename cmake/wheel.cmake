@@ -1,7 +1,9 @@
 # A wheel holds the extension and, in recurra/lib, every shared library that it needs beyond the C and C++ runtimes.
 find_program(PATCHELF patchelf REQUIRED)
 install(TARGETS _recurra LIBRARY DESTINATION recurra)
+get_property(opened GLOBAL PROPERTY RECURRA_OPENED_LIBRARIES)
 install(CODE "
+  set(OPENED_LIBRARIES \"${opened}\")
   set(EXTENSION \"$<TARGET_FILE:_recurra>\")
   set(PATCHELF \"${PATCHELF}\")
   set(STRIP \"${CMAKE_STRIP}\")")

@@ -64,8 +64,7 @@ class CellLaunches {
       run_gates(between.h, {before.h, between.c}, after, y, 1);
     } else if (cell_.projection) {
       const Value unprojected = scratch("between", 0);
-      const CellState only_c = {.c = before.c};
-      run_gates(before.h, only_c, {unprojected, after.c}, {}, 0);
+      run_gates(before.h, {Value(), before.c}, {unprojected, after.c}, {}, 0);
       run_projection(unprojected, before.h, after.h, y);
     } else {
       run_gates(before.h, before, after, y, 0);
