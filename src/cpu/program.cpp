@@ -35,10 +35,7 @@ Program::Program(const Graph& graph, const StepOptions& options)
   for (std::size_t position = 0; position < steps_.size(); ++position) {
     const Node& node = graph.nodes[position];
     std::unique_ptr<Step>& step = steps_[position];
-    if (!step) {
-      const StepRequest request = {graph, node, options, tensors_, node_us(graph, node, options.precision)};
-      step = std::visit([&](const auto& primitive) { return make_step(primitive, request); }, node.primitive);
-    }
+    if (!step) step = make_step(StepRequest{graph, node, options, tensors_, node_us(graph, node, options.precision)});
     shared_bytes = std::max(shared_bytes, step->shared_scratch_bytes());
     state_.thread_scratch_bytes = std::max(state_.thread_scratch_bytes, step->thread_scratch_bytes());
     threads = std::max(threads, step->threads());

@@ -16,4 +16,8 @@ void Context::poll() const {
   }
 }
 
+std::unique_ptr<Step> make_step(const StepRequest& request) {
+  return std::visit([&](const auto& primitive) { return make_step(primitive, request); }, request.node.primitive);
+}
+
 }  // namespace recurra::cpu

@@ -170,6 +170,9 @@ struct StepRequest {
   bool is_weight(const Value& value) const { return options.weights != nullptr && graph.is_constant(value); }
 };
 
+/// Calls the overload below for the primitive of the request's node.
+std::unique_ptr<Step> make_step(const StepRequest& request);
+
 std::unique_ptr<Step> make_step(const Map& map, const StepRequest& request);
 std::unique_ptr<Step> make_step(const Copy& copy, const StepRequest& request);
 std::unique_ptr<Step> make_step(const Reduce& reduce, const StepRequest& request);

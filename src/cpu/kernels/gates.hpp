@@ -16,8 +16,7 @@ struct GateSettings {
   float cell_clip = 0;
 };
 
-/// Gate sums in vectors: gate g of a row's vector v is at start + row * row_stride + v * vector_stride + g *
-/// gate_stride.
+/// Gate g of a row's vector v is at start + row * row_stride + v * vector_stride + g * gate_stride.
 struct GateSums {
   float* start = nullptr;
   std::int64_t row_stride = 0;

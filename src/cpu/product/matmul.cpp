@@ -3,7 +3,6 @@
 #include "cpu/product/packed_weights.hpp"
 #include "cpu/product/paired_windows.hpp"
 #include "cpu/product/product_layout.hpp"
-
 #include "cpu/steps/reduce.hpp"
 #include "graph/text.hpp"
 

@@ -53,7 +53,7 @@ class Strip {
     for (std::size_t index = 0; index < steps_.size(); ++index) {
       const Node& node = graph_.nodes[index];
       const StepRequest request = {graph_, node, options, tensors_, node_us(graph_, node, options.precision)};
-      steps_[index] = std::visit([&](const auto& primitive) { return make_step(primitive, request); }, node.primitive);
+      steps_[index] = make_step(request);
       microseconds_ += request.microseconds;
     }
     scratch_.reserve(std::max(steps_[0]->thread_scratch_bytes(), steps_[1]->thread_scratch_bytes()));
