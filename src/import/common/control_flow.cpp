@@ -58,8 +58,6 @@ bool speculate(Builder& builder, const std::function<void()>& trace) {
   return succeeded;
 }
 
-bool are_alike(const Value& a, const Value& b) { return a.type == b.type && a.shape() == b.shape(); }
-
 // The plan depends on this count alone, so calls that end on the same trip share it.
 std::int64_t count_leading_true(Builder& builder, std::span<const Value> conditions, bool speculative) {
   std::vector<Value> flags(conditions.begin(), conditions.end());
@@ -76,6 +74,8 @@ void TraceBudget::spend(std::int64_t operators) {
   if (spent_ > kMaxOperators) fail("unrolling the model takes more than the limit of {} operators", kMaxOperators);
   if (spent_ % kOperatorsBetweenPolls < operators) poll_interrupt();
 }
+
+bool are_alike(const Value& a, const Value& b) { return a.type == b.type && a.shape() == b.shape(); }
 
 bool read_condition(Builder& builder, const Value& condition) {
   return builder.read_integers(as_flag(builder, condition, {}))[0] != 0;

@@ -20,6 +20,9 @@ class TraceBudget {
   std::int64_t spent_ = 0;
 };
 
+/// Whether two values have one type and one shape.
+bool are_alike(const Value& a, const Value& b);
+
 /// The truth of a tensor of one element. Unless it is a constant, the plan then depends on it.
 bool read_condition(Builder& builder, const Value& condition);
 

@@ -72,7 +72,7 @@ class OnnxModel final : public Model {
 }  // namespace
 }  // namespace onnx
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): both importers take the file over.
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is that of import_tflite, which keeps the file.
 std::shared_ptr<const Model> import_onnx(ModelBytes file) { return std::make_shared<onnx::OnnxModel>(file); }
 
 }  // namespace recurra

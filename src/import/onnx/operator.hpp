@@ -68,7 +68,7 @@ std::string lower_case(std::string word);
 /// Null for an operator that is not implemented.
 const Operator* find_operator(std::string_view name);
 bool ignores_attribute(const Operator& op, std::string_view name);
-/// Fails on a wrong number of inputs. Attributes and outputs that are not implemented go to `refusals`.
+/// Fails on too few inputs. Inputs, outputs and attributes that are not implemented go to `refusals`.
 void check_step(const Step& step, Refusals& refusals);
 
 }  // namespace recurra::onnx

@@ -22,7 +22,7 @@ using CountedList = std::vector<Counted>;
 /// Reads the condition or the body of a WHILE for all trips at once.
 class LoopFlow {
  public:
-  /// `arguments` has what is known of each input, and must outlive this.
+  /// `arguments` has what is known of each input. The subgraph must outlive this.
   LoopFlow(const Subgraph& subgraph, std::span<const CountedList> arguments);
 
   /// Whether each tensor has one value in a trip, and no operator has any effect but its outputs.

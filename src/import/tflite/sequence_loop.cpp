@@ -5,6 +5,7 @@
 #include "graph/operations/arrangement.hpp"
 #include "graph/text.hpp"
 #include "graph/views.hpp"
+#include "import/common/control_flow.hpp"
 #include "import/common/limits.hpp"
 #include "import/common/rolled_cell.hpp"
 #include "import/tflite/loop_flow.hpp"
@@ -14,15 +15,17 @@ namespace {
 
 constexpr Counted kTrip = {0, 1};
 
+/// Whether the body hands an input on unchanged.
+bool is_kept(const Subgraph& body, std::size_t slot) { return body.inputs[slot] == body.outputs[slot]; }
+
 /// The inputs that are constant integers and stay so, or that count up by one.
 std::vector<CountedList> find_counters(Builder& builder, const Subgraph& body, std::span<const Value> inputs) {
   std::vector<CountedList> lists(inputs.size());
-  const auto is_kept = [&](std::size_t slot) { return body.inputs[slot] == body.outputs[slot]; };
   for (std::size_t slot = 0; slot < inputs.size(); ++slot) {
     const Value& input = inputs[slot];
     if (input.type != DataType::Int32 || input.count() > kMostCounted || !builder.is_constant(input)) continue;
-    if (is_kept(slot) || input.count() == 1) lists[slot] = to_counted(builder.read_integers(input));
-    if (!is_kept(slot) && !lists[slot].empty()) lists[slot][0].slope = 1;
+    if (is_kept(body, slot) || input.count() == 1) lists[slot] = to_counted(builder.read_integers(input));
+    if (!is_kept(body, slot) && !lists[slot].empty()) lists[slot][0].slope = 1;
   }
   return lists;
 }
@@ -58,7 +61,7 @@ class Roles {
   bool assign() {
     for (std::size_t slot = 0; slot < inputs_.size(); ++slot) {
       const CountedList& now = flow_.counted(body_.inputs[slot]);
-      if (is_kept(slot)) continue;
+      if (is_kept(body_, slot)) continue;
       if (!now.empty()) {
         if (flow_.counted(body_.outputs[slot]) != CountedList{{now[0].base + 1, 1}}) return false;
         counters.push_back(slot);
@@ -72,8 +75,6 @@ class Roles {
     }
     return std::ranges::any_of(body_.operators, [this](const Operator& op) { return takes_frame(op); });
   }
-
-  bool is_kept(std::size_t slot) const { return body_.inputs[slot] == body_.outputs[slot]; }
 
   std::vector<std::size_t> counters;
   std::vector<std::size_t> states;
@@ -95,7 +96,7 @@ class Roles {
     if (op.outputs.size() != 1 || flow_.written_by(op.outputs[0], "GATHER", 2) == nullptr) return false;
     const std::optional<std::size_t> slot = flow_.slot_of(op.inputs[0]);
     const std::optional<std::size_t> index = flow_.slot_of(op.inputs[1]);
-    if (!slot || !index || !is_kept(*slot) || inputs_[*index].rank() != 0 ||
+    if (!slot || !index || !is_kept(body_, *slot) || inputs_[*index].rank() != 0 ||
         flow_.counted(op.inputs[1]) != CountedList{kTrip} || options.axis() != 0 || options.batch_rank() != 0 ||
         !is_plain(op.inputs[0]) || !is_plain(op.outputs[0])) {
       return false;
@@ -168,7 +169,7 @@ std::optional<Subgraph> cell_part(Builder& builder, const Subgraph& body, const 
     if (!needed[body.inputs[slot]] || std::ranges::count(roles.states, slot) > 0) continue;
     Tensor& tensor = cell.tensors[body.inputs[slot]];
     const Value& input = inputs[slot];
-    if (!roles.is_kept(slot) || !builder.is_constant(input) || input.type != tensor.type() || tensor.quantization) {
+    if (!is_kept(body, slot) || !builder.is_constant(input) || input.type != tensor.type() || tensor.quantization) {
       return std::nullopt;
     }
     tensor.shape = input.shape();
@@ -199,7 +200,6 @@ std::optional<std::vector<Value>> roll_sequence_loop(Operation& op) {
 
   // One real trip refuses whatever is malformed. The rest are like it if it keeps every type and shape.
   std::vector<Value> results = tracer.call(body, inputs);
-  const auto are_alike = [](const Value& a, const Value& b) { return a.type == b.type && a.shape() == b.shape(); };
   if (!std::ranges::equal(results, inputs, are_alike)) return std::nullopt;
 
   std::vector<Value> states;

@@ -5,7 +5,8 @@
 
 namespace recurra::tflite {
 
-/// Checks a tensor and decodes its data, to floats if it is quantised. What is not supported goes to `refusals`.
+/// Checks a tensor and decodes its data. Quantised data reads as floats, though INT8 with zero points of 0 stays stored
+/// as it is. What is not supported goes to `refusals`.
 Tensor read_tensor(const file::Tensor& source, const Program& program, LoadBudget& budget, Refusals& refusals);
 
 /// Decodes a quantised UINT8 constant again, as the signed bytes that early converters stored under that type.

@@ -33,7 +33,7 @@ class TensorReader {
 ConstantPtr read_external_data(const recurra_wire_Tensor* tensor, const std::optional<std::filesystem::path>& model,
                                DataType type, std::int64_t count);
 
-/// An input or output of a nested graph. What is undeclared, or is no tensor, reads as float32 of unknown rank.
+/// An input or output of any graph. What is undeclared, or is no tensor, reads as float32 of unknown rank.
 TensorInfo read_declaration(const recurra_wire_Declaration* declaration);
 /// An input or output of the model, which must be a tensor of a type that the engine has.
 void check_declaration(const recurra_wire_Declaration* declaration, std::string_view role, Refusals& refusals);
