@@ -11,8 +11,6 @@
 namespace recurra::gpu {
 namespace {
 
-constexpr std::size_t kMaxArguments = 1024;
-
 bool has_subgroups(const Launch& launch, const Capabilities& device) {
   const bool whole = device.subgroup_size > 0 && launch.threads % device.subgroup_size == 0;
   return launch.uses_matrices || (launch.uses_shuffles && whole);
@@ -98,13 +96,11 @@ GeneratedKernel generate(const Launch& launch, const std::vector<Tensor>& tensor
 
   HeaderWriter writer(kernel.bindings, tensors, device);
   write_declarations(writer, launch, device);
-  if (writer.words.size() > kMaxArguments) {
+  if (std::ssize(writer.words) > kMaxArgumentWords) {
     fail("the kernel {} needs {} arguments, but the limit is {}", launch.files.back(), writer.words.size(),
-         kMaxArguments);
+         kMaxArgumentWords);
   }
-  const bool has_slots = launch.uses_shuffles && !kernel.uses_subgroups;
-  const Signature signature = {kernel.bindings, launch.shared, has_slots, has_halves(launch, device),
-                               writer.words.size()};
+  const Signature signature = {kernel.bindings, launch.shared, has_halves(launch, device), writer.words.size()};
   kernel.declarations = declare(signature, device.language) + writer.code;
   kernel.arguments = std::move(writer.words);
   kernel.origins = std::move(writer.origins);
@@ -113,7 +109,6 @@ GeneratedKernel generate(const Launch& launch, const std::vector<Tensor>& tensor
     while (*operands[origin.operand].value != origin.value) ++origin.operand;
   }
 
-  if (has_slots) kernel.files.emplace_back("gpu/dialect/shared_shuffle.h");
   if (launch.reports_failures) kernel.files.emplace_back("gpu/dialect/failures.h");
   for (const std::string_view file : launch.files) {
     if (std::ranges::find(kernel.preludes, file) == kernel.preludes.end()) kernel.files.push_back(file);

@@ -134,8 +134,7 @@ struct Launch {
   std::vector<SharedArray> shared;
 
   /// Gives shuffle_xor(float, mask): from the thread whose local id differs by `mask`, below SUBGROUP_SIZE.
-  /// Every thread of the workgroup must call it. A device without subgroups goes through shared memory, which
-  /// takes 4 bytes a thread, and SUBGROUP_SIZE is then THREADS.
+  /// Every thread of the workgroup must call it. The device must have subgroups, and `threads` be whole ones.
   bool uses_shuffles = false;
   /// Adds dialect/matrix_*.h, with MATRIX_ROWS, MATRIX_COLUMNS and MATRIX_DEPTH from the device, and real subgroups.
   bool uses_matrices = false;

@@ -19,6 +19,10 @@ ByteRange range_to_bind(const View& view, Element element, const Capabilities& d
   return {reach.lowest * size / alignment * alignment, padded_bytes((reach.highest + 1) * size)};
 }
 
+bool fits_binding(const Value& value, const Capabilities& device) {
+  return !value || range_to_bind(value.view, value.element(), device).size() <= binding_limit(device);
+}
+
 View index_axes(const View& view, const IndexRanks& indices, int index) {
   return view.axes(std::accumulate(indices.begin(), indices.begin() + index, 0), indices[index]);
 }

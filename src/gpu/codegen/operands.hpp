@@ -9,8 +9,7 @@
 
 namespace recurra::gpu {
 
-/// Every tensor is padded to this, and starts at a multiple of it: one texel, one widest load.
-constexpr std::int64_t kVectorBytes = 16;
+/// Every tensor is padded to whole vectors, and starts on one.
 constexpr std::int64_t padded_bytes(std::int64_t bytes) { return round_up(bytes > 0 ? bytes : 1, kVectorBytes); }
 
 struct ByteRange {
@@ -27,6 +26,8 @@ std::int64_t binding_alignment(const Capabilities& device);
 std::int64_t binding_limit(const Capabilities& device);
 /// The part of its tensor that a kernel must bind to reach a view.
 ByteRange range_to_bind(const View& view, Element element, const Capabilities& device);
+/// Whether that part is within binding_limit(). An absent value fits.
+bool fits_binding(const Value& value, const Capabilities& device);
 
 /// The axes that one index runs over.
 View index_axes(const View& view, const IndexRanks& indices, int index);

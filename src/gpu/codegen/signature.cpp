@@ -47,7 +47,6 @@ std::string declare_glsl(const Signature& signature) {
     }
   }
   for (const auto& [name, type, count] : signature.shared) code += text("shared {} {}[{}];\n", type, name, count);
-  if (signature.has_shuffle_slots) code += "shared float shuffle_slots[THREADS];\n";
   return code + "#define KERNEL void main() {\n";
 }
 
@@ -78,11 +77,6 @@ std::string declare_opencl(const Signature& signature) {
   }
   for (const auto& [name, type, count] : signature.shared) {
     locals += text(" local {} {}[{}] __attribute__((aligned(16)));", type, name, count);
-  }
-  if (signature.has_shuffle_slots) {
-    locals += " local float shuffle_slots[THREADS];";
-    context += "local float* shuffle_slots, ";
-    passed += "shuffle_slots, ";
   }
   code += text("#define CONTEXT {}ARGUMENTS_CONTEXT,\n#define PASS {}argument_words, first_words,\n", context, passed);
   return code + text(

@@ -12,7 +12,6 @@ namespace recurra::gpu {
 struct Signature {
   std::span<const Binding> bindings;
   std::span<const SharedArray> shared;
-  bool has_shuffle_slots = false;  ///< The shared array that shuffle_xor goes through.
   bool has_halves = false;
   std::size_t argument_count = 0;
 };

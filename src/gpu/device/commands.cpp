@@ -9,7 +9,6 @@ namespace recurra::gpu {
 namespace {
 
 constexpr std::int64_t kWordBytes = 4;
-constexpr std::int64_t kMaxArgumentWords = 1024;
 
 void check_at_most(std::string_view user, std::string_view what, std::int64_t count, std::int64_t limit) {
   if (count > limit) fail("{}: expected at most {} {} on this device, got {}", user, limit, what, count);

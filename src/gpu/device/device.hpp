@@ -17,6 +17,10 @@
 
 namespace recurra::gpu {
 
+/// One texel, and the widest load.
+constexpr std::int64_t kVectorBytes = 16;
+constexpr std::int64_t kMaxArgumentWords = 1024;
+
 enum class Language : std::uint8_t { Glsl, OpenClC };
 
 /// A subgroup's multiply-add: fp16 [rows, depth] times fp16 [depth, columns], summed in fp32.
@@ -119,7 +123,7 @@ struct BufferRange {
 struct Dispatch {
   const Pipeline* pipeline = nullptr;
   std::vector<std::variant<BufferRange, Image*>> bindings;
-  std::vector<std::uint32_t> arguments;  ///< At most 1,024 words.
+  std::vector<std::uint32_t> arguments;  ///< At most kMaxArgumentWords.
   std::array<std::uint32_t, 3> groups = {1, 1, 1};
 };
 

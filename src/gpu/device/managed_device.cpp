@@ -12,8 +12,6 @@
 namespace recurra::gpu {
 namespace {
 
-constexpr std::int64_t kTexelBytes = 16;
-
 [[noreturn]] void fail_as_lost(std::string_view cause) {
   throw DeviceLost(text("the GPU was lost ({}). Its sessions cannot go on; a new session opens it afresh", cause));
 }
@@ -131,7 +129,7 @@ std::shared_ptr<Image> ManagedDevice::allocate_image(int width, int height) {
   if (width < 1 || height < 1 || width > max_width || height > max_height) {
     fail("expected an image of 1x1 to {}x{} texels on this device, got {}x{}", max_width, max_height, width, height);
   }
-  return allocate_with<Image>(kTexelBytes * width * height, true, [&] { return driver_->make_image(width, height); });
+  return allocate_with<Image>(kVectorBytes * width * height, true, [&] { return driver_->make_image(width, height); });
 }
 
 std::vector<std::shared_ptr<const Pipeline>> ManagedDevice::compile(std::span<const KernelSource> sources) {

@@ -60,9 +60,7 @@ class CopyEmitter {
   }
 
  private:
-  bool fits(const Value& value) const {
-    return range_to_bind(value.view, value.element(), target_.device).size() <= binding_limit(target_.device);
-  }
+  bool fits(const Value& value) const { return fits_binding(value, target_.device); }
 
   // Whether the pieces make up a tensor that could be an image if it were written texel by texel.
   bool cuts_texels(const Pieces& pieces) const {

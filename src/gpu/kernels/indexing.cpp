@@ -47,7 +47,7 @@ struct Window {
 void add_windows(const Window& window, int rank, const Capabilities& device, std::vector<Window>& windows) {
   const View& view = window.data.view;
   const auto reach = [&](std::int64_t axis) { return std::abs(view.strides[axis]) * (view.shape[axis] - 1); };
-  if (range_to_bind(view, window.data.element(), device).size() <= binding_limit(device) || rank == view.rank()) {
+  if (fits_binding(window.data, device) || rank == view.rank()) {
     windows.push_back(window);
     return;
   }

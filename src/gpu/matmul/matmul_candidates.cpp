@@ -2,6 +2,7 @@
 #include <memory>
 #include <numeric>
 
+#include "gpu/codegen/operands.hpp"
 #include "gpu/matmul/product.hpp"
 #include "graph/views.hpp"
 
@@ -30,10 +31,7 @@ Loader transposed(Loader loader) {
   return loader;
 }
 
-View index_view(const Loader& loader, int index) {
-  const IndexRanks& ranks = loader.indices;
-  return loader.value.view.axes(std::accumulate(ranks.begin(), ranks.begin() + index, 0), ranks[index]);
-}
+View index_view(const Loader& loader, int index) { return index_axes(loader.value.view, loader.indices, index); }
 
 // Packing a broadcast or a window view would multiply its size.
 bool can_pack(const Value& value, const Graph& graph) {

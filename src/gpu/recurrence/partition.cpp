@@ -23,14 +23,11 @@ bool are_alike(const Cell& a, const Cell& b) {
 
 // Two directions in one launch need the whole sequence in one binding.
 bool sequences_fit(const Node& node, const Capabilities& device) {
-  const auto fits = [&](const Value& value) {
-    return !value || range_to_bind(value.view, Element::F32, device).size() <= binding_limit(device);
-  };
   const Value& x = node.inputs[Recurrence::kX];
   const auto layer_fits = [&](const std::vector<Cell>& cells) {
     return 4 * x.shape()[0] * x.shape()[1] * std::ssize(cells) * cells[0].output_size() <= binding_limit(device);
   };
-  return fits(x) && fits(node.outputs[Recurrence::kY]) &&
+  return fits_binding(x, device) && fits_binding(node.outputs[Recurrence::kY], device) &&
          std::ranges::all_of(std::get<Recurrence>(node.primitive).layers, layer_fits);
 }
 

@@ -66,10 +66,6 @@ std::int64_t Workspace::scratch_limit() const {
   return std::min({kMostBytes, binding_limit(target.device) / 2, target.device.memory_bytes / 64});
 }
 
-bool Workspace::fits_binding(const Value& value) const {
-  return !value || range_to_bind(value.view, value.element(), target.device).size() <= binding_limit(target.device);
-}
-
 StateCarrier::StateCarrier(const Segment& segment, bool direct, Workspace& workspace)
     : segment_(segment), direct_(direct), workspace_(workspace), before_(segment.initial), after_(segment.final) {
   if (direct) return;
@@ -115,7 +111,7 @@ Piece largest_piece(const Segment& segment, Piece piece, std::int64_t scratch_fl
 
   // Half a binding leaves room for the alignment of any later piece.
   for (const Value& value : {segment.x, segment.y}) {
-    if (workspace.fits_binding(value)) continue;
+    if (fits_binding(value, workspace.target.device)) continue;
     const auto reach = [&](int axis, std::int64_t count) { return std::abs(value.view.strides[axis]) * (count - 1); };
     while (4 * (reach(0, piece.steps) + reach(1, piece.rows)) > binding_limit(workspace.target.device) / 2) {
       std::int64_t& longer = reach(0, piece.steps) > reach(1, piece.rows) ? piece.steps : piece.rows;

@@ -55,7 +55,6 @@ class Workspace {
   Value scratch(std::string_view purpose, DataType type, const Dims& shape);
   /// The most that one scratch tensor may take, whatever the sequence's length.
   std::int64_t scratch_limit() const;
-  bool fits_binding(const Value& value) const;
 
   Schedule& schedule;
   const Target& target;

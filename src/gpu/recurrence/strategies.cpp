@@ -36,6 +36,9 @@ double stepwise_us(const StepwisePlan& plan, const CellGroup& group, double proj
   return state_copies_us + plan.step_us * static_cast<double>(group.steps) + (plan.projected ? projecting_us : 0);
 }
 
+// How many strategies of each name the tuner can choose from.
+std::size_t strategies_per_name(const Target& target) { return target.options.debug.integer("tune_candidates", 24); }
+
 std::vector<Strategy> search(const CellGroup& group, const Target& target) {
   const double projecting_us = group.steps > 1 ? projection_us(group, target) : 0;
   std::vector<Strategy> all;
@@ -98,8 +101,6 @@ void Strategy::run(const Segment& segment, Workspace& workspace) const {
   if (const auto* layout = std::get_if<Layout>(&plan)) return run_sequence(segment, *layout, workspace);
   run_stepwise(segment, std::get<StepwisePlan>(plan), workspace);
 }
-
-std::size_t strategies_per_name(const Target& target) { return target.options.debug.integer("tune_candidates", 24); }
 
 std::string_view why_only_stepwise(const Cell& cell, std::int64_t steps) {
   if (cell.projection) return "the cell projects its output";

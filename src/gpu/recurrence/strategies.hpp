@@ -24,9 +24,6 @@ struct Strategy {
   void run(const Segment& segment, Workspace& workspace) const;
 };
 
-/// How many strategies of each name the tuner can choose from.
-std::size_t strategies_per_name(const Target& target);
-
 /// Why only the stepwise strategy can run a cell over `steps`. Empty if others can.
 std::string_view why_only_stepwise(const Cell& cell, std::int64_t steps);
 

@@ -38,9 +38,7 @@ bool RecentLaunches::can_move(const std::vector<Operand>& operands, const Entry&
     if (shift(k) % 4 != 0 || (shift(k) != 0 && operands[k].raw != nullptr)) return false;
     const bool fits_whole =
         padded_bytes(plan_.graph.tensors[to.tensors[k]].bytes()) <= binding_limit(plan_.target.device);
-    const std::int64_t span =
-        range_to_bind(operands[k].value->view, operands[k].value->element(), plan_.target.device).size();
-    if (span > binding_limit(plan_.target.device)) return false;
+    if (!fits_binding(*operands[k].value, plan_.target.device)) return false;
     for (std::size_t other = 0; other < k; ++other) {
       if (to.tensors[other] != to.tensors[k]) continue;
       if (!fits_whole || (from.offsets[other] == from.offsets[k] && shift(other) != shift(k))) return false;
