@@ -1,4 +1,4 @@
-"""The options that both benchmarks take."""
+"""The options that the benchmarks of shapes, models and streams take."""
 
 import argparse
 from pathlib import Path

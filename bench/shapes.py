@@ -12,7 +12,7 @@ import numpy as np
 from tests.support.onnx_models import make_model, node
 from tests.support.recurrent_reference import recurrent_layer
 
-Arrays = dict[str, np.ndarray]
+from .engines import Arrays
 
 LARGEST_DRAWN_FLOPS = 1e12
 

@@ -6,24 +6,11 @@ from types import MappingProxyType
 import numpy as np
 import pytest
 from support.example_models import unary, voice_detector, voice_feeds
+from support.onnx_node_cases import DTYPES
 
 import recurra
 
 VALUES = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
-TYPES = [
-    "float16",
-    "float32",
-    "float64",
-    "bool",
-    "int8",
-    "uint8",
-    "int16",
-    "uint16",
-    "int32",
-    "uint32",
-    "int64",
-    "uint64",
-]
 
 
 def identity(dtype, value, device="cpu"):
@@ -72,7 +59,7 @@ def test_every_layout_gives_the_same_result(device):
         np.testing.assert_array_equal(bound.outputs()[0], -values, name, strict=True)
 
 
-@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("dtype", DTYPES)
 def test_every_type_comes_back_as_it_went_in(dtype):
     is_integer = np.dtype(dtype).kind in "iu"
     values = np.array([np.iinfo(dtype).min, 1, np.iinfo(dtype).max] if is_integer else [0, 1, 0.5], dtype)
@@ -135,3 +122,17 @@ def test_outputs_never_alias(device, count):
     for step, output in enumerate(kept):
         assert output.flags.writeable
         assert (output == step).all()
+
+
+def test_outputs_of_bound_calls_and_streams_never_alias(device):
+    session = recurra.InferenceSession(unary("Neg", shape=[4]), device=device)
+    values = np.zeros(4, np.float32)
+    bound, streams, kept = session.bind({"x": values}), session.streams(1), []
+    for step in range(4):
+        values[:] = step
+        bound.set("x", values)
+        bound.run()
+        stepped, scanned = streams.step({"x": values[None]}), streams.scan({"x": values[None, None]})
+        kept.append([bound.outputs()[0], stepped["y"][0], scanned["y"][0, 0]])
+    for step, outputs in enumerate(kept):
+        np.testing.assert_array_equal(outputs, np.full((3, 4), -step))

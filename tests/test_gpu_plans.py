@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support.compare import assert_all_close
-from support.configurations import case
+from support.configurations import best_device, case
 from support.onnx_models import make_model, node, uniform
 from support.processes import in_new_process
 from support.recurrent_models import RecurrentStack
@@ -57,11 +57,11 @@ def test_the_gates_of_an_lstm_read_images(gpu_device):
     assert any(launch.primitive == "recurrence" and "image" in launch.storage for launch in launches)
 
 
-def test_a_tensor_past_the_limits_of_an_image_stays_in_a_buffer(debug):
+def test_a_tensor_past_the_limits_of_an_image_stays_in_a_buffer(gpu_device, debug):
     debug(binding_bytes=4096)
     feeds = {"x": uniform(np.random.default_rng(0), 3000)}
     model = make_model([node("Relu", ["x"], ["y"], name="activation")], feeds, ["y"])
-    assert {launch.storage for launch in launches_with_images(model, feeds, "vulkan")} == {"buffer -> buffer"}
+    assert {launch.storage for launch in launches_with_images(model, feeds, gpu_device)} == {"buffer -> buffer"}
 
 
 def test_fifty_lengths_take_at_most_three_size_classes(shared_models):
@@ -72,6 +72,34 @@ def test_fifty_lengths_take_at_most_three_size_classes(shared_models):
         session.explain({"input": np.ones((1, length), np.uint8)})
         counts.append(kernel_count())
     assert np.count_nonzero(np.diff(counts)) <= 3
+
+
+def test_other_names_make_no_other_kernels(gpu_device):
+    """Kernels are keyed by their source, so no name is in it."""
+    sessions, counts = [], []
+    for name in ("first", "second"):
+        x, w, y = (name + part for part in "xwy")
+        model = make_model([node("Add", [x, w], [y], name=name)], [x], [y], {w: np.float32([1, 2])})
+        sessions.append(recurra.InferenceSession(model, device=gpu_device))
+        assert sessions[-1].run(None, {x: [3, 4]})[0].tolist() == [4, 6]
+        counts.append(kernel_count())
+    assert counts[0] == counts[1]
+
+
+def test_work_past_the_budget_takes_more_submissions(gpu_device, debug):
+    feeds = {"x": uniform(np.random.default_rng(0), 8, 300)}
+    model = make_model([node("Softmax", ["x"], ["y"])], feeds, ["y"])
+
+    def submissions_of_a_run():
+        bound = recurra.InferenceSession(model, device=gpu_device).bind(feeds)
+        bound.run()
+        before = recurra.gpu_counters()["submissions"]
+        bound.run()
+        return recurra.gpu_counters()["submissions"] - before
+
+    assert submissions_of_a_run() == 1
+    debug(submission_us=1)
+    assert submissions_of_a_run() > 1
 
 
 def test_scratch_does_not_grow_with_the_length(debug):
@@ -107,7 +135,7 @@ def run_resident_kernel_twice():
 
 
 def test_a_stalled_wait_gives_the_right_result_and_is_remembered(debug, monkeypatch):
-    if not next(device for device in recurra.devices() if device.id == "vulkan:0").is_software:
+    if not best_device("vulkan").is_software:
         pytest.skip("only a software driver is sure to stall")
     monkeypatch.setenv("LP_NUM_THREADS", "1")
     debug(recurrence="resident")

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from support.compare import assert_close
 from support.example_models import policy, voice_detector, write_example_files
 from support.manual import PAGES, ROOT, code_blocks
 from support.onnx_models import open_onnxruntime, uniform
+from support.programs import execute
 
 BUILD = Path(os.environ.get("RECURRA_BUILD_DIR", ROOT / "build"))
 COMPILERS = {"c": [os.environ.get("CC", "cc"), "-std=c99"], "cpp": [os.environ.get("CXX", "c++"), "-std=c++20"]}
@@ -21,12 +21,6 @@ PROGRAMS = [
     for number, block in enumerate(code_blocks(page, language))
     if "int main(" in block
 ]
-
-
-def execute(*command, **options):
-    done = subprocess.run(command, capture_output=True, **options)
-    assert done.returncode == 0, (done.stdout + done.stderr).decode()
-    return done.stdout.decode()
 
 
 @pytest.fixture(scope="module")

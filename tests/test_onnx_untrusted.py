@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from support.onnx_models import declare, make_graph, make_model, node
+from support.onnx_models import declare, make_graph, make_model, node, run_onnxruntime
 
 import recurra
 
@@ -253,6 +253,20 @@ def test_names_stay_text(device):
     model = make_model(nodes, {name: WEIGHTS}, [name + "y"], {name + "w": WEIGHTS})
     (result,) = recurra.InferenceSession(model, device=device).run(None, {name: WEIGHTS})
     np.testing.assert_array_equal(result, 2 * WEIGHTS)
+
+
+@pytest.mark.parametrize("op_type", ["GatherElements", "GatherND", "ScatterElements", "ScatterND"])
+def test_an_index_out_of_range_is_an_error_and_the_session_goes_on(op_type, device):
+    def feeds(index):
+        return {"x": WEIGHTS, "places": np.int64([[1], [index]] if op_type.endswith("ND") else [1, index])}
+
+    updates = {"updates": np.float32([-1, -2])} if op_type.startswith("Scatter") else {}
+    model = make_model([node(op_type, ["x", "places", *updates], ["y"])], feeds(0), ["y"], updates)
+    session = recurra.InferenceSession(model, device=device)
+    for index in (64, -65, 2**32, -(2**63)):
+        with pytest.raises(recurra.Error, match=f"index {index} .* out of range"):
+            session.run(None, feeds(index))
+    np.testing.assert_array_equal(session.run(None, feeds(63))[0], run_onnxruntime(model, feeds(63))[0])
 
 
 def test_one_error_lists_all_that_is_unsupported():

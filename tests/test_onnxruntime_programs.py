@@ -135,6 +135,13 @@ def test_settings_that_cannot_be_honoured_are_not_passed_over():
         session.run(None, {"x": [1]}, recurra.RunOptions(terminate=True))
 
 
+@pytest.mark.parametrize(("mode", "threads"), [("ORT_SEQUENTIAL", 2), ("ORT_PARALLEL", 3)])
+def test_inter_op_threads_count_only_in_parallel_mode(mode, threads):
+    options = recurra.SessionOptions(intra_op_num_threads=2, inter_op_num_threads=3)
+    options.execution_mode = recurra.ExecutionMode[mode]
+    assert _onnxruntime.threads_from(options) == threads
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_one_thread_is_honoured_and_only_numpy_is_imported():
     program = """

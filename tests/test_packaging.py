@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
 from support.compare import assert_close
+from support.manual import ROOT
 from support.onnx_models import run_onnxruntime
-from support.programs import run_program
+from support.programs import execute, run_program
 
 import recurra
 
-ROOT = Path(__file__).resolve().parents[1]
 SYSTEM_LIBRARIES = ("ld-", "libc.", "libdl.", "libgcc_s.", "libm.", "libpthread.", "librt.", "libstdc++.")
 # Nothing may lead a new environment to this checkout or its libraries.
 HINTS = ("CMAKE_PREFIX_PATH", "LD_PRELOAD", "PYTHONPATH", "RECURRA_VULKAN_VALIDATION")
@@ -32,15 +32,9 @@ SILERO = """
 """
 
 
-def execute(*command, environment=PLAIN):
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 def new_environment(folder, *requirements):
-    execute(sys.executable, "-m", "venv", folder)
-    execute(folder / "bin/pip", "install", *requirements)
+    execute(sys.executable, "-m", "venv", folder, env=PLAIN)
+    execute(folder / "bin/pip", "install", *requirements, env=PLAIN)
     return folder / "bin/python"
 
 
@@ -65,7 +59,7 @@ def check_silero(python, device="cpu", imports=()):
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    execute(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ROOT, environment=os.environ)
+    execute(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
     (path,) = folder.glob("*.whl")
     return path
 
@@ -104,13 +98,13 @@ def test_the_wheel_is_small_and_needs_only_the_systems_runtime(wheel, tmp_path):
 @pytest.mark.slow
 def test_the_wheel_runs_alone_and_beside_other_engines(wheel, tmp_path):
     python = new_environment(tmp_path, wheel)
-    installed = execute(python, "-m", "pip", "list", "--format=freeze").split()
+    installed = execute(python, "-m", "pip", "list", "--format=freeze", env=PLAIN).split()
     assert {line.partition("=")[0] for line in installed} == {"numpy", "pip", "recurra"}
-    assert "cpu" in execute(tmp_path / "bin/recurra", "devices")
+    assert "cpu" in execute(tmp_path / "bin/recurra", "devices", env=PLAIN)
     check_silero(python)
 
     others = ("onnx", "onnxruntime", "torch")
-    execute(python, "-m", "pip", "install", *others)
+    execute(python, "-m", "pip", "install", *others, env=PLAIN)
     for device in ("cpu", "vulkan"):
         check_silero(python, device, imports=others)
         check_silero(python, device, imports=("recurra", *others))

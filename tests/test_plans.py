@@ -97,6 +97,7 @@ def test_explain_has_a_line_for_each_launch(device):
         nodes = [f'"{name}"' for name in launch.nodes]
         parts = [launch.device, launch.primitive, launch.kernel, launch.reason, launch.sizes, *nodes, *launch.rejected]
         assert all(part in line for part in parts)
+        assert launch.storage in line
     assert any(launch.primitive == "recurrence" and "lstm" in launch.nodes for launch in launches)
 
 

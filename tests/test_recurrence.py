@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from support.compare import assert_all_close, assert_close
-from support.configurations import DEVICES, RECURRENCE_KERNELS, case
+from support.configurations import DEVICES, RECURRENCE_KERNELS, best_device, case
 from support.onnx_models import run_onnxruntime
 from support.processes import in_new_process
 from support.recurrent_models import RecurrentStack
@@ -97,10 +97,6 @@ def gpu_cases():
         for seed, precision in itertools.product(range(3 * CROSSINGS), TOLERANCES):
             quick = seed == turn and (precision == "fp16") == (turn % 3 == 2)
             yield case(device, kernel, precision, seed, id=f"{device}-{kernel}-{precision}-{seed}", quick=quick)
-
-
-def best_device(api):
-    return min((each for each in recurra.devices() if each.id.startswith(api)), key=lambda each: each.is_software)
 
 
 def call_unstalled(api, kernel, function, *arguments):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from support.compare import assert_all_close, assert_close
+from support.configurations import best_device
 from support.onnx_models import make_model, node, uniform
 from support.processes import in_new_process
 from support.recurrent_models import RecurrentStack
@@ -56,8 +57,7 @@ def repeat_product(api, size, seconds):
 
 
 def test_four_resident_processes_beside_a_large_product(gpu_device):
-    is_software = next(each.is_software for each in recurra.devices() if each.id == f"{gpu_device}:0")
-    seconds, fewest, size = (1, 2, 256) if is_software else (120, 1000, 4096)
+    seconds, fewest, size = (1, 2, 256) if best_device(gpu_device).is_software else (120, 1000, 4096)
     with ThreadPoolExecutor(len(RESIDENT_CALLS) + 1) as pool:
         product = pool.submit(in_new_process, repeat_product, gpu_device, size, seconds)
         runs = [

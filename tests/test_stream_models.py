@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from support.compare import assert_close
-from support.configurations import DEVICES, case
+from support.configurations import DEVICES, best_device, case
 from support.onnx_models import open_onnxruntime
 from support.programs import run_program
 from support.shared_models import QUANTISED_MODELS, load_shared_model, read_recording
@@ -116,8 +116,7 @@ def test_streams_match_separate_loops(name, device):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", WITH_STATE)
 def test_streams_match_separate_loops_for_long(name, device):
-    is_software = next(item.is_software for item in recurra.devices() if item.id.startswith(device))
-    check_model(name, device, 70 if is_software else 1000)
+    check_model(name, device, 70 if best_device(device).is_software else 1000)
 
 
 @pytest.mark.parametrize("name", ["silero_vad_v6", "dtln_1", "dtln_2", "gtcrn", "plc_nsnet2", "dtln_int8_tflite"])

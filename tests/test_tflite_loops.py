@@ -142,3 +142,15 @@ def test_a_sequence_shorter_than_the_loop_is_refused():
     graph = sequence_loop(rows=6, limit=6)
     with pytest.raises(recurra.Error, match="GATHER"):
         recurra.InferenceSession(graph.serialize(), device="cpu").run(None, graph.feeds)
+
+
+def test_a_gru_unrolled_with_unpack_runs_wholly_on_the_chosen_device(device):
+    rng, graph = np.random.default_rng(0), Graph()
+    x, states = graph.input(uniform(rng, 3, BATCH, 3)), [graph.input(uniform(rng, BATCH, UNITS))]
+    for frame in graph.add("UNPACK", [x], options("Unpack", num=3, axis=0), [np.float32] * 3):
+        states = gru(graph, np.random.default_rng(1), frame, 3, states)  # Each step draws the same weights.
+    model = graph.returning(*states).serialize()
+    session = recurra.InferenceSession(model, device=device)
+    assert_all_close(session.run(None, graph.feeds), LiteRT(model).run(None, graph.feeds), 1e-5)
+    assert {launch.device for launch in session.launches(graph.feeds)} == {session.device}
+    assert "host reads" not in session.explain(graph.feeds)

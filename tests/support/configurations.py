@@ -27,6 +27,10 @@ class Configuration:
         )
 
 
+def best_device(api):
+    return min((each for each in recurra.devices() if each.id.startswith(api)), key=lambda each: each.is_software)
+
+
 def case(*values, id, quick):
     """A test parameter that is in the default run only if `quick`."""
     return pytest.param(*values, id=id, marks=[] if quick else [pytest.mark.slow])

@@ -1,9 +1,15 @@
-"""Python programs run in processes of their own."""
+"""Commands and Python programs, run in processes of their own."""
 
 import os
 import subprocess
 import sys
 import textwrap
+
+
+def execute(*command, **options):
+    done = subprocess.run(command, capture_output=True, **options)
+    assert done.returncode == 0, (done.stdout + done.stderr).decode()
+    return done.stdout.decode()
 
 
 def start_program(source, *arguments, launcher=(sys.executable,), **variables):
