@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include "graph/constant.hpp"
@@ -21,6 +22,10 @@ struct CallArgument {
   }
   std::span<const std::byte> bytes() const { return {static_cast<const std::byte*>(data), count * byte_size(type)}; }
   Array copy() const { return {type, shape, data}; }
+  /// What a trace is specific to: the shape, or nothing if the argument is absent.
+  std::optional<Shape> traced_shape() const { return present ? std::optional(shape) : std::nullopt; }
+  /// Whether traced_shape() is `traced`, without copying it.
+  bool matches(const std::optional<Shape>& traced) const { return present ? traced == shape : !traced; }
   /// Whether `array` has the same bits.
   bool equals(const Array& array) const;
 };

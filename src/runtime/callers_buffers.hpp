@@ -4,6 +4,7 @@
 
 #include "graph/text.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/stack_vector.hpp"
 
 namespace recurra {
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 
 #include "import/common/model.hpp"
 #include "recurra/session.hpp"
@@ -9,7 +8,6 @@
 #include "runtime/fold_cache.hpp"
 #include "runtime/plan_cache.hpp"
 #include "runtime/signature.hpp"
-#include "runtime/stack_vector.hpp"
 #include "runtime/variables.hpp"
 
 namespace recurra {
@@ -29,15 +27,6 @@ class Engine {
   FoldCache folds;
   PlanCache plans;
   Variables variables;
-};
-
-/// The arguments of one call, checked. Those of the variables are left for a Variables::Turn.
-class CheckedArguments : public StackVector<CallArgument> {
- public:
-  CheckedArguments(const Signature& signature, std::span<const Feed> feeds) : StackVector(signature.slots().size()) {
-    resize(signature.slots().size());
-    signature.check(feeds, *this);
-  }
 };
 
 }  // namespace recurra

@@ -12,9 +12,7 @@ constexpr std::int64_t kBytesPerNode = 1024;
 
 Plan::Plan(const Trace& trace, PlacedGraph placed, Arguments arguments, Transfers transfers)
     : transfers_(transfers), guards_(trace.guards), program_(std::move(placed), trace.slots) {
-  for (const CallArgument& argument : arguments) {
-    shapes_.push_back(argument.present ? std::optional(argument.shape) : std::nullopt);
-  }
+  for (const CallArgument& argument : arguments) shapes_.push_back(argument.traced_shape());
   fixed_bytes_ = kBytesPerNode * std::ssize(program_.graph().nodes);
   for (const Guard& guard : guards_) {
     fixed_bytes_ += std::ssize(guard.expected->bytes()) + 2 * kBytesPerNode * std::ssize(guard.probe->graph().nodes);
@@ -29,10 +27,7 @@ Plan::Plan(const Trace& trace, PlacedGraph placed, Arguments arguments, Transfer
 }
 
 bool Plan::has_shapes_of(Arguments arguments, Transfers transfers) const {
-  return transfers == transfers_ &&
-         std::ranges::equal(shapes_, arguments, [](const std::optional<Shape>& shape, const CallArgument& argument) {
-           return argument.present ? shape == argument.shape : !shape;
-         });
+  return transfers == transfers_ && std::ranges::equal(arguments, shapes_, &CallArgument::matches);
 }
 
 bool Plan::is_witnessed(const Guard& guard, Arguments arguments) const {

@@ -5,6 +5,7 @@
 #include "runtime/bound_call.hpp"
 #include "runtime/callers_buffers.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/stack_vector.hpp"
 
 namespace recurra {
 namespace {
@@ -16,6 +17,15 @@ class NewArrays final : public OutputAllocator {
   }
 
   std::vector<Array> arrays;
+};
+
+/// The arguments of one call, checked. Those of the variables are left for a Variables::Turn.
+class CheckedArguments : public StackVector<CallArgument> {
+ public:
+  CheckedArguments(const Signature& signature, std::span<const Feed> feeds) : StackVector(signature.slots().size()) {
+    resize(signature.slots().size());
+    signature.check(feeds, *this);
+  }
 };
 
 /// A call that has been checked and planned, and has an executable to itself.

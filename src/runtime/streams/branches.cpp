@@ -37,17 +37,13 @@ Trace trace_row(Engine& engine, const Call& call, const Row& row, StateStore& st
 
 Branches::Branches(Engine& engine, const StateRules& rules, StateStore& store, const Call& call, Trace first)
     : engine_(engine), rules_(rules), store_(store) {
-  for (const Source& source : call.sources) {
-    shapes_.push_back(source.first.present ? std::optional(source.first.shape) : std::nullopt);
-  }
+  for (const Source& source : call.sources) shapes_.push_back(source.first.traced_shape());
   if (!first.guards.empty()) others_.reserve(store.memory().streams);
   grow(std::move(first), 0, 0);
 }
 
 bool Branches::has_shapes_of(const Call& call) const {
-  return std::ranges::equal(shapes_, call.sources, [](const std::optional<Shape>& shape, const Source& source) {
-    return source.first.present ? shape == source.first.shape : !shape;
-  });
+  return std::ranges::equal(call.sources, shapes_, &CallArgument::matches, &Source::first);
 }
 
 const Frame& Branches::frame() const { return std::ranges::find(branches_, nullptr, &Branch::probe)->program->frame(); }
