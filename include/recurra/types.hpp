@@ -42,11 +42,11 @@ struct Dimension {
 struct TensorInfo {
   std::string name;
   DataType type = DataType::Float32;
-  std::optional<std::vector<Dimension>> shape;  ///< Empty when even the rank is undeclared.
+  std::optional<std::vector<Dimension>> shape;  ///< No value when even the rank is undeclared.
   std::vector<std::string> aliases;             ///< Other names that calls may use: those of a TFLite signature.
 };
 
-/// Fp16 narrows the operands of matrix products and recurrence. Sums, state and all else stay fp32.
+/// Fp16 narrows the operands of matrix products, convolution and recurrence. Sums, state and all else stay fp32.
 enum class Precision : std::uint8_t { Fp32, Fp16 };
 
 /// Where a GPU keeps tensors.

@@ -112,7 +112,7 @@ nb::class_<InferenceSession> bind_session(nb::module_& module) {
       .def("set", set, "name"_a.none(), "value"_a.none(), "Replaces one input.")
       .def(
           "run", [](PythonBound& self) { without_gil([&] { self.bound.run(); }); },
-          "Returns when the device has finished. Copies nothing.")
+          "Returns when the device has finished. Copies nothing but a TFLite model's variables.")
       .def(
           "outputs", [](PythonBound& self) { return to_numpy(without_gil([&] { return self.bound.outputs(); })); },
           "Copies of every output of the last run.")
