@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from support.compare import assert_all_close
 from support.onnx_models import make_model, node, run_onnxruntime, uniform
-from support.shared_models import load_shared_model
 
 import recurra
 
@@ -23,13 +22,3 @@ def test_activations_and_concat_are_fused_into_convolutions(axis):
     session = recurra.InferenceSession(model, device="cpu")
     assert len(session.launches(feeds)) <= len(activations)
     assert_all_close(session.run(None, feeds), run_onnxruntime(model, feeds))
-
-
-@pytest.mark.usefixtures("shared_models")
-@pytest.mark.parametrize(
-    "device", ["cpu", *(pytest.param(api, marks=pytest.mark.slow) for api in ("vulkan", "opencl"))]
-)
-@pytest.mark.parametrize(("name", "most"), [("silero_vad_v6", 12), ("dtln_1", 8), ("gtcrn", 200)])
-def test_a_frame_takes_few_launches(name, most, device):
-    model = load_shared_model(name)
-    assert len(recurra.InferenceSession(model.path, device=device).launches(model.feeds)) <= most

@@ -191,6 +191,11 @@ def test_another_process_takes_the_winners_without_timing(debug, monkeypatch, tm
     assert in_new_process(plan_softmax, True) == [winners, 0]
     assert in_new_process(plan_softmax, False) == [winners, 0]
 
+    stale = (tmp_path / "shipped.json").read_text().replace(f'"{winners[0][0]}"', '"gone"')
+    (tmp_path / "shipped.json").write_text(stale)
+    winners, submissions = in_new_process(plan_softmax, True)
+    assert submissions > 0 and all(reason.startswith("tuned") for _, reason in winners)
+
 
 def test_repeats_give_identical_bits(gpu_device):
     """Sums across threads, and updates that meet in one element, have a fixed order."""

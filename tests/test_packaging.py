@@ -20,6 +20,7 @@ SYSTEM_LIBRARIES = ("ld-", "libc.", "libdl.", "libgcc_s.", "libm.", "libpthread.
 # Nothing may lead a new environment to this checkout or its libraries.
 HINTS = ("CMAKE_PREFIX_PATH", "LD_PRELOAD", "PYTHONPATH", "RECURRA_VULKAN_VALIDATION")
 PLAIN = {name: value for name, value in os.environ.items() if name not in HINTS}
+OTHER_ENGINES = ("onnx", "onnxruntime", "torch")
 
 SILERO = """
     import importlib, sys
@@ -56,6 +57,21 @@ def check_silero(python, device="cpu", imports=()):
     assert_close(np.float32(printed), run_onnxruntime(model, feeds)[0][0, 0])
 
 
+def check_beside_other_engines(python, folder):
+    (packages,) = python.parents[1].glob("lib/*/site-packages")
+    (packages / "others.pth").write_text(str(folder))
+    for device in ("cpu", "vulkan"):
+        check_silero(python, device, imports=OTHER_ENGINES)
+        check_silero(python, device, imports=("recurra", *OTHER_ENGINES))
+
+
+@pytest.fixture(scope="module")
+def other_engines(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("engines")
+    execute(sys.executable, "-m", "pip", "install", "--no-compile", "--target", folder, *OTHER_ENGINES, env=PLAIN)
+    return folder
+
+
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
@@ -86,7 +102,7 @@ def test_a_build_without_libraries_names_them_all(tmp_path):
 def test_the_wheel_is_small_and_needs_only_the_systems_runtime(wheel, tmp_path):
     assert wheel.stat().st_size <= 15_000_000
     zipfile.ZipFile(wheel).extractall(tmp_path)
-    assert (tmp_path / "recurra/_recurra.pyi").exists()
+    assert (tmp_path / "recurra/_recurra.pyi").exists() and (tmp_path / "recurra/py.typed").exists()
     assert len(list((tmp_path / "recurra/licenses").glob("*/LICENSE*"))) == 10
     libraries = list(tmp_path.rglob("*.so*"))
     carried = {library.name for library in libraries}
@@ -97,20 +113,17 @@ def test_the_wheel_is_small_and_needs_only_the_systems_runtime(wheel, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_wheel_runs_alone_and_beside_other_engines(wheel, tmp_path):
+def test_the_wheel_runs_alone_and_beside_other_engines(wheel, other_engines, tmp_path):
     python = new_environment(tmp_path, wheel)
     installed = execute(python, "-m", "pip", "list", "--format=freeze", env=PLAIN).split()
     assert {line.partition("=")[0] for line in installed} == {"numpy", "pip", "recurra"}
     assert "cpu" in execute(tmp_path / "bin/recurra", "devices", env=PLAIN)
     check_silero(python)
-
-    others = ("onnx", "onnxruntime", "torch")
-    execute(python, "-m", "pip", "install", *others, env=PLAIN)
-    for device in ("cpu", "vulkan"):
-        check_silero(python, device, imports=others)
-        check_silero(python, device, imports=("recurra", *others))
+    check_beside_other_engines(python, other_engines)
 
 
 @pytest.mark.slow
-def test_pip_installs_the_last_commit_from_git(tmp_path):
-    check_silero(new_environment(tmp_path, f"git+{ROOT.as_uri()}"))
+def test_pip_installs_the_last_commit_from_git(other_engines, tmp_path):
+    python = new_environment(tmp_path, f"git+{ROOT.as_uri()}")
+    check_silero(python)
+    check_beside_other_engines(python, other_engines)

@@ -33,6 +33,7 @@ def repeat_recurrence(api, kernel, layers, hidden, batch, seconds, fewest):
         patch.setenv("RECURRA_DEBUG", f"recurrence={kernel}")
         session = recurra.InferenceSession(stack.model(), device=api)
     first_plan, results, calls = session.explain(feeds), set(), 0
+    assert f"kernel: {kernel} " in first_plan or not best_device(api).capabilities["matrix_rows"]
     end = time.monotonic() + seconds
     while calls < fewest or time.monotonic() < end:
         outputs = session.run(None, feeds)

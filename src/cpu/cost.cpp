@@ -107,8 +107,8 @@ double weight_bytes(const Graph& graph, const Node& node, Precision precision) {
   } else if (const auto* stack = std::get_if<Recurrence>(&node.primitive)) {
     for (const std::vector<Cell>& layer : stack->layers) {
       for (const Cell& cell : layer) {
-        add(cell.gates[0].input.constant, std::ssize(cell.gates) * cell.hidden_size * cell.input_size);
-        add(cell.gates[0].recurrent.constant, std::ssize(cell.gates) * cell.hidden_size * cell.output_size());
+        add(cell.gates.back().input.constant, std::ssize(cell.gates) * cell.hidden_size * cell.input_size);
+        add(cell.gates.back().recurrent.constant, std::ssize(cell.gates) * cell.hidden_size * cell.output_size());
       }
     }
   }

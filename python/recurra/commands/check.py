@@ -93,5 +93,5 @@ def execute(arguments: argparse.Namespace) -> int:
     matches = [comparison.check(device) for device in devices]
     if all(matches):
         return 0
-    print(f"A quantised model is expected to differ: Recurra computes in float, and {comparison.peer} rounds.")
+    print(f"If the model is quantised, expect differences: Recurra computes in float, and {comparison.peer} rounds.")
     return 1

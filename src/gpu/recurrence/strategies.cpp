@@ -37,7 +37,9 @@ double stepwise_us(const StepwisePlan& plan, const CellGroup& group, double proj
 }
 
 // How many strategies of each name the tuner can choose from.
-std::size_t strategies_per_name(const Target& target) { return target.options.debug.integer("tune_candidates", 24); }
+std::size_t strategies_per_name(const Target& target) {
+  return std::max<std::int64_t>(target.options.debug.integer("tune_candidates", 24), 1);
+}
 
 std::vector<Strategy> search(const CellGroup& group, const Target& target) {
   const double projecting_us = group.steps > 1 ? projection_us(group, target) : 0;

@@ -100,7 +100,10 @@ void tune_nodes(const std::shared_ptr<Context>& context, const Graph& graph, con
   for (auto choice = plan->choices.rbegin(); choice != plan->choices.rend(); ++choice) {
     if (choice->selection.usable.size() < 2) continue;
     std::string key = problem_key(*choice->node, plan->target);
-    if (!winners.find(key) && seen.insert(key).second) problems.emplace_back(std::move(key), &*choice);
+    // An empty winner records that no candidate passed. One that names no candidate is stale.
+    const std::optional<std::string> winner = winners.find(key);
+    const bool is_settled = winner && (winner->empty() || *winner == label_of(choice->selection.winner()));
+    if (!is_settled && seen.insert(key).second) problems.emplace_back(std::move(key), &*choice);
   }
 
   const std::int64_t count = context->options.debug.integer("tune_candidates", kUsualCandidates);
