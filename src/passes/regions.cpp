@@ -4,14 +4,13 @@
 #include <cstdlib>
 #include <utility>
 
+#include "graph/layout.hpp"
+
 namespace recurra {
 
 bool same_elements(const Value& a, const Value& b) {
-  if (a.tensor != b.tensor || a.view.offset != b.view.offset || a.shape() != b.shape()) return false;
-  for (int axis = 0; axis < a.rank(); ++axis) {
-    if (a.shape()[axis] > 1 && a.view.strides[axis] != b.view.strides[axis]) return false;
-  }
-  return true;
+  return a.tensor == b.tensor && a.view.offset == b.view.offset && a.shape() == b.shape() &&
+         same_strides(a.view, b.view);
 }
 
 bool covers_tensor(const Graph& graph, const Value& value) {

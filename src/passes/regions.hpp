@@ -6,7 +6,7 @@
 
 namespace recurra {
 
-/// Whether two values of one shape address the same element at every position.
+/// Whether two values are the same elements in the same shape, or both absent.
 bool same_elements(const Value& a, const Value& b);
 
 /// Whether the value addresses each element of its tensor exactly once, in any order.

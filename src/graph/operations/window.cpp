@@ -8,6 +8,21 @@
 #include "graph/views.hpp"
 
 namespace recurra {
+namespace {
+
+/// Window::positions for each spatial axis of x [batch, spatial..., channels].
+Dims window_positions(const Value& x, std::span<const Window> windows, bool ceil_mode) {
+  if (x.rank() != std::ssize(windows) + 2) {
+    fail("expected a batch axis, a channel axis and {} spatial ones, got shape {}", windows.size(),
+         to_string(x.shape()));
+  }
+  Dims positions;
+  for (const Window& window : windows)
+    positions.push_back(window.positions(x.shape()[positions.size() + 1], ceil_mode));
+  return positions;
+}
+
+}  // namespace
 
 void Window::check() const {
   constexpr std::int64_t kLargest = std::int64_t{1} << 30;
@@ -32,17 +47,6 @@ void Window::pad_same(std::int64_t length, bool odd_before) {
   const std::int64_t total = std::max<std::int64_t>(0, (ceil_div(length, stride) - 1) * stride + span() - length);
   before = (total + (odd_before ? 1 : 0)) / 2;
   after = total - before;
-}
-
-Dims window_positions(const Value& x, std::span<const Window> windows, bool ceil_mode) {
-  if (x.rank() != std::ssize(windows) + 2) {
-    fail("expected a batch axis, a channel axis and {} spatial ones, got shape {}", windows.size(),
-         to_string(x.shape()));
-  }
-  Dims positions;
-  for (const Window& window : windows)
-    positions.push_back(window.positions(x.shape()[positions.size() + 1], ceil_mode));
-  return positions;
 }
 
 Value sliding_windows(Builder& builder, const Value& x, std::span<const Window> windows, const Value& fill,

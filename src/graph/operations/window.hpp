@@ -26,8 +26,6 @@ struct Window {
   void pad_same(std::int64_t length, bool odd_before = false);
 };
 
-/// Window::positions for each spatial axis of x [batch, spatial..., channels].
-Dims window_positions(const Value& x, std::span<const Window> windows, bool ceil_mode = false);
 /// x [batch, spatial..., channels] as [batch, positions..., taps..., channels], over a copy padded with `fill`.
 Value sliding_windows(Builder& builder, const Value& x, std::span<const Window> windows, const Value& fill,
                       bool ceil_mode = false);

@@ -5,11 +5,6 @@
 
 namespace recurra::cells {
 
-bool same_elements(const Value& a, const Value& b) {
-  return a.tensor == b.tensor && a.view.offset == b.view.offset && a.shape() == b.shape() &&
-         same_strides(a.view, b.view);
-}
-
 Links::Links(const Graph& graph)
     : graph_(graph), writers_(graph.tensors.size(), -1), readers_(writers_.size()), hints_(writers_.size()) {
   for (int position = 0; position < std::ssize(graph.nodes); ++position) {

@@ -4,11 +4,9 @@
 #include <vector>
 
 #include "graph/graph.hpp"
+#include "passes/regions.hpp"
 
 namespace recurra::cells {
-
-/// Whether two values are the same elements in the same shape, or both absent.
-bool same_elements(const Value& a, const Value& b);
 
 /// Who writes and reads each tensor of a graph as built.
 class Links {
@@ -29,7 +27,7 @@ class Links {
   const std::vector<int>& readers(const Value& value) const { return readers_[value.tensor]; }
   /// Whether one node reads the value's tensor, and it is not an output.
   bool has_one_use(const Value& value) const;
-  /// Whether the value is each element of its tensor, once.
+  /// Whether the value is each element of its tensor, once, with no axis reversed.
   bool is_whole(const Value& value) const;
   /// The same elements before any copies, as far as views can follow.
   Value origin(Value value) const;

@@ -19,7 +19,7 @@ class Polynomial {
     int second = kNone;
   };
 
-  /// Nothing if it has more terms or variables than any cell.
+  /// Nothing if it has fewer than two variables, or more than any cell.
   static std::optional<Polynomial> of(const Links& links, const Value& value);
 
   const std::vector<Value>& variables() const { return variables_; }
