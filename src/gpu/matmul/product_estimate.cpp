@@ -21,7 +21,7 @@ struct KernelCosts {
   double weight_factor;
   double sum;
   double gate_sum;
-  // In microseconds.
+  // In microseconds of an H100.
   double tile;  // For each 256 threads.
   double first_wait;
   double stage_wait;
@@ -75,12 +75,13 @@ double estimate_us(const Product& product, const Tiling& tiling, const Capabilit
       static_cast<double>(product.depth) * (value_bytes * tiling.tile_rows + weight_bytes * tiling.tile_columns) +
       area * (costs.sum + (product.ends_in_gates ? costs.gate_sum : 0));
   const double traffic = bytes / rates.cached_bytes;
-  const double busy = std::hypot(arithmetic, traffic) + costs.tile * threads / 256;
+  const double busy = std::hypot(arithmetic, traffic) + rates.slowness * costs.tile * threads / 256;
 
   // How long it takes alone. Other workgroups of the unit fill its gaps.
-  double alone = costs.first_wait + costs.stage_wait * stages +
-                 costs.arithmetic_wait * arithmetic * std::max(1.0, 256 / threads) + costs.traffic_wait * traffic;
-  if (product.ends_in_gates) alone += costs.gates_wait + costs.gate_round_wait * std::ceil(area / 4 / threads);
+  double waits = costs.first_wait + costs.stage_wait * stages;
+  if (product.ends_in_gates) waits += costs.gates_wait + costs.gate_round_wait * std::ceil(area / 4 / threads);
+  const double alone = waits * rates.slowness + costs.arithmetic_wait * arithmetic * std::max(1.0, 256 / threads) +
+                       costs.traffic_wait * traffic;
   const double together = std::clamp(
       std::floor(device.registers_per_unit / (1.15 * threads * registers_of(product, tiling, device))), 1.0, 8.0);
   const std::int64_t tiles =
