@@ -1,5 +1,7 @@
 """Fresh PyTorch exports, by both exporters, against PyTorch itself."""
 
+import sys
+
 import numpy as np
 import pytest
 from support.compare import assert_all_close
@@ -7,6 +9,9 @@ from support.compare import assert_all_close
 import recurra
 
 pytestmark = [pytest.mark.exporters, pytest.mark.filterwarnings("ignore")]
+
+# PyTorch imports Triton if it can, whose LLVM crashes a process that has loaded another.
+sys.modules["triton"] = None
 
 BOTH = ["lstm", "lstm_stack", "lstm_state", "gru", "rnn", "cells_unrolled", "crnn", "denoiser"]
 # torch.export takes neither scripted modules nor packed sequences.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import nn
+from torch.jit._script import script  # No longer public, but the files that it made are still in use.
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 WIDTH, HIDDEN = 6, 10
@@ -152,10 +153,8 @@ CASES = {
     "gru": lambda: _sequences(nn.GRU(WIDTH, HIDDEN, 2, bidirectional=True)),
     "rnn": lambda: _sequences(nn.RNN(WIDTH, HIDDEN, 2, nonlinearity="relu")),
     "cells_unrolled": lambda: Case(CellLoop(nn.LSTMCell), (torch.randn(5, 3, WIDTH),)),
-    "cells_in_a_loop": lambda: _sequences(torch.jit.script(CellLoop(ScriptableLstmCell))),
-    "greedy_decoder": lambda: Case(
-        torch.jit.script(GreedyDecoder()), (torch.randn(1, HIDDEN),), (9 * torch.randn(1, HIDDEN),)
-    ),
+    "cells_in_a_loop": lambda: _sequences(script(CellLoop(ScriptableLstmCell))),
+    "greedy_decoder": lambda: Case(script(GreedyDecoder()), (torch.randn(1, HIDDEN),), (9 * torch.randn(1, HIDDEN),)),
     "packed_sorted": lambda: _packed(True, [5, 3, 2], [7, 7, 4, 1]),
     "packed_unsorted": lambda: _packed(False, [3, 5, 2], [4, 1, 7, 4]),
     "crnn": lambda: Case(Crnn(), (torch.randn(2, 1, 8, 20),), (torch.randn(3, 1, 8, 34),)),
