@@ -30,13 +30,11 @@ FAULTY_CASES = {
     # The graph takes the logarithm of a sum that rounds to 1.
     "test_logsoftmax_small_log_probability_.*_expanded.*": run_reference,
 }
-# Its input is a double that rounds to -1 in fp32.
-NEEDS_DOUBLES = "test_log1p_near_negative_one_float64"
 
 
 @pytest.fixture(scope="module")
 def supported_cases():
-    return [case for case in node_cases() if not missing_features(case) and case.name != NEEDS_DOUBLES]
+    return [case for case in node_cases() if not missing_features(case)]
 
 
 def check_case(case, device):

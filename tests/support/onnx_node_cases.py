@@ -52,6 +52,7 @@ def missing_features(case):
     graph = case.model.graph
     operators = set(recurra.supported_operators("onnx"))
     names = set()
+    fed_doubles = {value.name for value in graph.input if value.type.tensor_type.elem_type == TensorProto.DOUBLE}
     types = {tensor.data_type for tensor in graph.initializer}
     for value in [*graph.input, *graph.output]:
         if container := _CONTAINERS.get(value.type.WhichOneof("value")):
@@ -62,6 +63,8 @@ def missing_features(case):
         if (name := f"{node.domain}.{node.op_type}".lstrip(".")) not in operators:
             names.add(name)
             continue
+        if name == "Log1p" and node.input[0] in fed_doubles:
+            names.add(name)
         if _is_training(node, case):
             names.add("training")
         types |= {attribute.i for attribute in node.attribute if attribute.name in _TYPE_ATTRIBUTES and attribute.i}

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <initializer_list>
 #include <numbers>
 
@@ -89,7 +90,15 @@ Value lower_atanh(Call& call) {
 }
 
 Value lower_expm1(Call& call) { return exp_minus_one(call.builder, call.input(0)); }
-Value lower_log1p(Call& call) { return log_one_plus(call.builder, call.input(0)); }
+// A caller's doubles are rounded to fp32, where one just above -1 would become -1 and give minus infinity.
+Value lower_log1p(Call& call) {
+  const Value x = call.input(0);
+  const auto is_fed_double = [&](const Value& fed) { return fed.tensor == x.tensor && fed.type == DataType::Float64; };
+  if (std::ranges::any_of(call.builder.graph().inputs, is_fed_double)) {
+    fail("Log1p of a float64 input needs double precision: declare the input as float32");
+  }
+  return log_one_plus(call.builder, x);
+}
 
 Value lower_erf(Call& call) {
   const Value& x = call.input(0);
