@@ -249,6 +249,17 @@ def test_threads_take_turns():
     assert streams.get_state()["count"].tolist() == [[400], [400]]
 
 
+def test_auto_keeps_state_that_does_not_fit_the_gpu_on_the_cpu(debug):
+    debug(auto_software=1, memory_bytes=1 << 20)
+    nodes = [node("MatMul", ["h", "w"], ["r"]), node("Add", ["r", "x"], ["s"]), node("Tanh", ["s"], ["h_out"])]
+    row = np.zeros((1, 1024), np.float32)
+    model = make_model(nodes, {"x": row, "h": row}, ["h_out"], {"w": np.eye(1024, dtype=np.float32)})
+    streams = recurra.InferenceSession(model).streams(4096, {"h_out": "h"})
+    streams.step({"x": np.ones((1, 1, 1024), np.float32)}, [7])
+    assert streams.device == "cpu"
+    np.testing.assert_allclose(streams.get_state([7])["h"], np.tanh(np.ones((1, 1, 1024))), rtol=1e-6)
+
+
 def test_auto_keeps_one_small_stream_on_the_cpu(debug):
     debug(auto_software=1)
     model = models.packed_stack()

@@ -6,6 +6,7 @@ from support.compare import assert_all_close, assert_close
 from support.onnx_models import uniform
 
 import recurra
+from recurra.commands import main
 
 pytest.importorskip("ai_edge_litert.interpreter")
 from support.tflite_models import SAME, Graph, LiteRT, options, quantization, schema
@@ -159,6 +160,14 @@ def test_signature_names_serve_as_well_as_tensor_names():
     assert fixed.run(None, {"level": [5]}) == [4]
     with pytest.raises(recurra.Error, match="a constant twice"):
         recurra.InferenceSession(model, constants={"floor": [1], "b:0": [2]})
+
+
+def test_the_command_takes_signature_names(tmp_path):
+    path, results = tmp_path / "difference.tflite", tmp_path / "results.npz"
+    path.write_bytes(difference_with_signature("level", "floor"))
+    assert main(["run", str(path), "--set", "level=5", "--set", "floor=2", "-o", str(results)]) == 0
+    with np.load(results) as saved:
+        assert saved["y:0"] == 3
 
 
 def test_a_tensor_name_wins_over_a_signature_name():

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from recurra import Error, InferenceSession
 from recurra._arrays import to_dense
-from recurra._reports import to_node_args
+from recurra._reports import ModelMetadata, to_node_args
 from recurra._session import PRECISIONS, STORAGES, load_model
 
 _Value = TypeVar("_Value")
@@ -67,15 +67,18 @@ def read_constants(arguments: argparse.Namespace) -> dict[str, NDArray[Any]]:
         return {}
     model = load_model(arguments.model)[0]
     declared = {item.name: item for item in to_node_args(model.inputs() + model.overridable_inputs())}
+    # The metadata gives the tensor for each name of a TFLite signature.
+    aliases = ModelMetadata(**model.metadata()).custom_metadata_map
     constants = {}
     for name, text in by_name(arguments.set).items():
-        if name not in declared:
+        item = declared.get(name) or declared.get(aliases.get(f"input:{name}", ""))
+        if item is None:
             raise Error(f'--set: unknown input "{name}": the model has {", ".join(declared)}')
         try:
-            value = to_dense(name, json.loads(text), declared[name].dtype.name)
+            value = to_dense(name, json.loads(text), item.dtype.name)
         except json.JSONDecodeError as error:
             raise Error(f"--set {name}: expected a number, true, false or a JSON list, got {text!r}") from error
-        shape = [size if isinstance(size, int) else 1 for size in declared[name].shape]
+        shape = [size if isinstance(size, int) else 1 for size in item.shape]
         constants[name] = value if value.ndim else np.full(shape, value)
     return constants
 

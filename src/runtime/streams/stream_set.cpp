@@ -57,8 +57,14 @@ StreamSet::StreamSet(std::shared_ptr<Engine> engine, std::int64_t file_bytes, st
 
 void StreamSet::make_store(std::shared_ptr<Backend> backend, StateLayout layout) {
   if (store_ && store_->memory().backend == backend && store_->layout() == layout) return;
-  store_ = std::make_unique<StateStore>(std::move(backend), engine_->devices.options(), std::move(layout), count_,
-                                        engine_->model->variables);
+  const DeviceChooser& devices = engine_->devices;
+  try {
+    store_ = std::make_unique<StateStore>(backend, devices.options(), layout, count_, engine_->model->variables);
+  } catch (const Error&) {
+    if (is_device_settled_ || backend == devices.primary()) throw;
+    // "auto" chose a GPU that has no room for the state.
+    make_store(devices.primary(), std::move(layout));
+  }
 }
 
 std::string StreamSet::device() {
@@ -99,7 +105,7 @@ Branches& StreamSet::branches(const Row& row, std::int64_t frames) {
 
 /// With no frame to trace, the shapes are those of the last call, or else the declared ones.
 void StreamSet::give_empty_outputs(OutputAllocator& outputs, std::span<const OutputBuffer> named) {
-  if (!trees_.empty()) return Advancer(*engine_->model, call_, outputs, named).prepare(trees_.front().frame());
+  if (!trees_.empty()) return Advancer(*engine_, call_, outputs, named).prepare(trees_.front().frame());
   for (std::size_t output = 0; output < engine_->model->outputs.size(); ++output) {
     if (rules_.is_likely_state(output, store_->layout())) continue;
     const TensorInfo& info = engine_->model->outputs[output];
@@ -113,7 +119,7 @@ void StreamSet::advance(OutputAllocator& outputs, std::span<const OutputBuffer> 
   if (call_.outer_shape().count() == 0) return give_empty_outputs(outputs, named);
   std::span<Row> rows = unfinished(call_.rows);
   Branches* tree = &branches(call_.rows[0], call_.frames());
-  Advancer advancer(*engine_->model, call_, outputs, named);
+  Advancer advancer(*engine_, call_, outputs, named);
   if (rows.empty()) return advancer.prepare(tree->frame());
 
   Transaction transaction(store_->memory().slots, rows);

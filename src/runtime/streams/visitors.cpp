@@ -7,21 +7,19 @@
 
 namespace recurra::streams {
 
-Advancer::Advancer(const Model& model, const Call& call, OutputAllocator& outputs, std::span<const OutputBuffer> named)
-    : model_(model),
+Advancer::Advancer(const Engine& engine, const Call& call, OutputAllocator& outputs,
+                   std::span<const OutputBuffer> named)
+    : model_(*engine.model),
+      signature_(engine.signature),
       call_(call),
       outputs_(outputs),
       named_(named),
-      sinks_(model.outputs.size()),
-      shapes_(model.outputs.size()) {}
+      sinks_(model_.outputs.size()),
+      shapes_(model_.outputs.size()) {}
 
 void Advancer::allocate(const Frame& frame) {
   for (const OutputBuffer& buffer : named_) {
-    const auto is_it = [&](std::size_t output) {
-      const auto& info = model_.outputs[output];
-      return info.name == buffer.name || std::ranges::count(info.aliases, buffer.name) > 0;
-    };
-    if (std::ranges::none_of(frame.visible, is_it)) {
+    if (std::ranges::count(frame.visible, signature_.output_index(buffer.name)) == 0) {
       fail("output {:?} is state, which the streams hold: use get_state", buffer.name);
     }
   }

@@ -15,7 +15,7 @@ namespace recurra::streams {
 class Advancer final : public RouteVisitor {
  public:
   /// `named` are the outputs that the caller insists on.
-  Advancer(const Model& model, const Call& call, OutputAllocator& outputs, std::span<const OutputBuffer> named);
+  Advancer(const Engine& engine, const Call& call, OutputAllocator& outputs, std::span<const OutputBuffer> named);
 
   /// Allocates the outputs, or checks that `frame` agrees with them.
   void prepare(const Frame& frame);
@@ -27,6 +27,7 @@ class Advancer final : public RouteVisitor {
   void allocate(const Frame& frame);
 
   const Model& model_;
+  const Signature& signature_;
   const Call& call_;
   OutputAllocator& outputs_;
   std::span<const OutputBuffer> named_;
