@@ -9,6 +9,8 @@
 #define sum_matrix coopmat<float, gl_ScopeSubgroup, MATRIX_ROWS, MATRIX_COLUMNS, gl_MatrixUseAccumulator>
 
 #define subgroup_id gl_SubgroupID
+#define subgroup_barrier() \
+  controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease)
 
 #define matrix_clear(sums) sums = sum_matrix(0.0f)
 #define matrix_read_weights(weights, name, i, stride) \

@@ -6,6 +6,7 @@
 #define sum_matrix float4
 
 #define subgroup_id (local_id / 32u)
+#define subgroup_barrier() asm volatile("bar.warp.sync -1;" : : : "memory")
 #define matrix_lane (local_id % 32u)
 
 FUNCTION uint4 ptx_read_weights(global const uint* words, uint stride) {

@@ -77,7 +77,8 @@ void add_product_kernel(Launch& launch, const Product& product, const Tiling& ti
                                        {"STAGE_DEPTH", tiling.stage_depth},
                                        {"WEIGHT_TILES", tiling.own_columns / device.matrix->rows},
                                        {"VALUE_TILES", tiling.own_rows / device.matrix->columns}});
-    launch.files.insert(launch.files.end(), {"gpu/matmul/kernels/halves.h", "gpu/matmul/kernels/matrix.kernel"});
+    launch.files.insert(launch.files.end(), {"gpu/matmul/kernels/halves.h", "gpu/matmul/kernels/matrix_ends.h",
+                                             "gpu/matmul/kernels/matrix.kernel"});
     return;
   }
   constants.emplace_back("HALF_WEIGHTS", product.has_weights && product.operands == Operands::Half);

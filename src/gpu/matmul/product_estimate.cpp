@@ -10,7 +10,7 @@ namespace {
 
 using enum ProductKernel;
 
-/// Fitted by least squares to some thousands of products timed on an H100, typically within 15%.
+/// Fitted by least squares to some thousands of products timed on an H100 and an H200, typically within 15%.
 struct KernelCosts {
   // Multiples of the time that the arithmetic takes at the unit's peak.
   double arithmetic;
@@ -36,7 +36,7 @@ struct KernelCosts {
 constexpr std::array<KernelCosts, 3> kCosts = {{
     {2.4, 2.6, 2.2, 3.3, 0.12, 58, 8.9, 0.028, 1.8, 0.25, 0.21, 1.6, 3.2, 0.32},
     {0.87, 2.6, 5.9, 1.1, 0.59, 15, 6.1, 0.11, 2.7, 0.027, 0.27, 0.18, 0.47, 0.18},
-    {0.42, 1.3, 2.5, 2.3, 0.33, 9.3, 12, 0.082, 2.4, 0.1, 0.36, 0.17, 1.2, 0.25},
+    {0.76, 1.1, 2.7, 2.3, 0.042, 14, 0.52, 0.081, 2.5, 0.23, 0.38, 0.032, 0.9, 0.17},
 }};
 
 // For one multiply-add.

@@ -31,7 +31,10 @@ constexpr std::array kTilings = std::to_array<Tiling>({
     {Matrix, 64, 128, 32, 32, 32},  {Matrix, 64, 128, 32, 32, 64},  {Matrix, 64, 128, 32, 64, 32},
     {Matrix, 128, 128, 32, 64, 32}, {Matrix, 128, 128, 32, 64, 64}, {Matrix, 128, 128, 64, 64, 32},
     {Matrix, 128, 256, 64, 64, 32}, {Matrix, 64, 256, 64, 32, 32},  {Matrix, 64, 32, 16, 16, 32},
-    {Matrix, 128, 64, 32, 32, 64},  {Matrix, 256, 128, 64, 64, 32},
+    {Matrix, 128, 64, 32, 32, 64},  {Matrix, 256, 128, 64, 64, 32}, {Matrix, 128, 128, 32, 32, 64},
+    {Matrix, 128, 128, 32, 32, 32}, {Matrix, 64, 128, 16, 32, 64},  {Matrix, 64, 256, 32, 32, 64},
+    {Matrix, 64, 256, 32, 64, 64},  {Matrix, 64, 128, 16, 64, 64},  {Matrix, 32, 128, 16, 32, 128},
+    {Matrix, 16, 64, 8, 16, 256},   {Matrix, 32, 64, 8, 32, 128},
 });
 
 // A row count that stands for its size class. Classes are wide while the whole product takes a few microseconds.
@@ -39,12 +42,15 @@ std::int64_t class_rows(const Product& product) {
   constexpr std::int64_t kFewRows = 16;
   constexpr std::int64_t kSmallWork = std::int64_t{1} << 29;
   constexpr std::int64_t kSmallRows = 16384;
+  constexpr std::int64_t kManyWeights = std::int64_t{1} << 22;
+  // A step's rows are the batch, which does not vary as lengths do.
+  if (product.ends_in_gates) return product.rows;
   if (product.rows <= kFewRows) return product.rows == 1 ? 1 : kFewRows / 2;
   const std::int64_t row_work = std::max<std::int64_t>(1, product.batch * product.depth * product.columns);
   const std::int64_t small_limit = std::min(kSmallWork / row_work, kSmallRows);
   if (product.rows <= small_limit) return std::clamp<std::int64_t>(small_limit / 4, 2 * kFewRows, 1024);
   std::int64_t limit = 4 * kFewRows;
-  while (limit < product.rows) limit *= 4;
+  while (limit < product.rows) limit *= row_work < kManyWeights ? 4 : 2;
   return limit * 3 / 4;
 }
 
@@ -55,6 +61,7 @@ bool fit(Tiling& tiling, const Product& product, const Capabilities& device) {
   }
   if (tiling.kernel == Matrix) {
     if (tiling.own_rows % device.matrix->columns != 0 || tiling.own_columns % device.matrix->rows != 0) return false;
+    if (device.matrix->columns * tiling.own_columns < 4 * device.subgroup_size) return false;
     tiling.threads *= device.subgroup_size;
     if (4 * tiling.threads < tiling.stage_depth) return false;
   }
