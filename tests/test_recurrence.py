@@ -127,6 +127,31 @@ def test_forced_kernel_is_used_for_a_plain_layer(api, kernel, debug):
     assert (used == kernel) == (not kernel.endswith("_matrix") or best_device(api).capabilities["matrix_rows"] > 0)
 
 
+@pytest.mark.parametrize(("cell", "projected"), [("LSTM", 0), ("GRU", 1)])
+def test_steps_on_matrix_units_with_ragged_tiles(cell, projected, debug):
+    debug(recurrence=f"stepwise projected={projected} matrix_units=1", tune_candidates=1000)
+    stack = RecurrentStack(cell, input=13, hidden=21, ragged=True, peepholes=cell == "LSTM")
+    check(stack, recurra.InferenceSession(stack.model(), device="vulkan"), "fp32", steps=3, batch=37)
+
+
+def check_changing_inputs(api, layers):
+    stack = RecurrentStack(input=16, hidden=32, layers=layers, ragged=True)
+    session = recurra.InferenceSession(stack.model(), device=api)
+    for run, length in enumerate((6, 6, 1, 0, 5, 2, 6)):
+        feeds = stack.feeds(6, 1, lengths=[length])
+        feeds["x"] += run / 4
+        assert_all_close(session.run(None, feeds), stack.expected(feeds))
+
+
+@pytest.mark.parametrize("api", DEVICES[1:])
+@pytest.mark.parametrize(("kernel", "layers"), [("resident", 1), ("resident", 2), ("workgroup", 2)])
+def test_no_run_sees_what_an_earlier_one_exchanged(api, kernel, layers, debug):
+    # On a busy machine PoCL's other thread comes late, and a stall would put the test on kernels with no exchange.
+    patience = {"poll_limit": 10**8} if api == "opencl" and best_device(api).is_software else {}
+    debug(recurrence=kernel, **patience)
+    in_new_process(check_changing_inputs, api, layers)
+
+
 def test_ragged_bidirectional_layer_in_every_configuration(configuration):
     attributes = {"direction": "bidirectional"}
     stack = RecurrentStack(input=7, hidden=21, peepholes=True, ragged=True, attributes=attributes)

@@ -23,8 +23,9 @@ double read_us(double bytes, double working_set) {
   constexpr double kSharedCacheBytes = 24e6;
   // Each cache serves the share that it holds, and the rest comes from further away.
   const auto beyond = [&](double cache) { return working_set > cache ? 1 - cache / working_set : 0; };
-  return bytes *
-         (1 / 95e3 + beyond(as_double(private_cache_bytes())) * shared_cache_us() + beyond(kSharedCacheBytes) / 50e3);
+  const double own_cache_us = has_slow_shared_cache() ? 1 / 60e3 : 1 / 95e3;
+  return bytes * (own_cache_us + beyond(as_double(private_cache_bytes())) * shared_cache_us() +
+                  beyond(kSharedCacheBytes) / 50e3);
 }
 
 double product_us(std::int64_t rows, std::int64_t depth, std::int64_t columns, Precision precision) {

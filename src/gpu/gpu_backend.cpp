@@ -14,7 +14,7 @@ constexpr double kSmallCopyGbPerS = 10;
 constexpr double kLargeCopyGbPerS = 25;
 constexpr double kLargeCopyBytes = 1 << 20;
 /// A copy over the bus, with its barrier, starts as slowly as this many launches.
-constexpr double kCopyLaunches = 3;
+constexpr double kCopyLaunches = 2;
 
 double transfer_us(const Graph& graph, std::span<const Value> values, const Capabilities& device) {
   double bytes = 0;

@@ -203,7 +203,7 @@ TEST_P(DeviceTest, SubgroupsShuffleNeighbours) {
 TEST_P(DeviceTest, TimesEveryCommandInOrder) {
   const auto add = adder();
   const auto commands = with_copies({over(*add, whole(first), whole(second), 1)}, second);
-  const auto recording = device->record(commands, true);
+  const auto recording = device->record(commands, RecordingKind::Timed);
   recording->submit();
   recording->wait();
   const auto times = recording->times();

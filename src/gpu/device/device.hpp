@@ -142,6 +142,12 @@ struct Barrier {};
 
 using Command = std::variant<Dispatch, CopyBytes, FillWords, Barrier>;
 
+enum class RecordingKind : std::uint8_t {
+  Ordinary,
+  Brief,  // A few milliseconds at most. If the host has to sleep, it may wait for later submissions too.
+  Timed,
+};
+
 /// Commands recorded once and submitted any number of times, by one thread at a time. The caller keeps the
 /// buffers, images and pipelines alive. Submissions run in order, as if with a Barrier between them.
 class Recording {
@@ -165,7 +171,8 @@ class Device {
   virtual std::shared_ptr<Image> allocate_image(int width, int height) = 0;
   /// Compiles in parallel what neither memory nor the disk cache has.
   virtual std::vector<std::shared_ptr<const Pipeline>> compile(std::span<const KernelSource> sources) = 0;
-  virtual std::unique_ptr<Recording> record(std::span<const Command> commands, bool timed = false) = 0;
+  virtual std::unique_ptr<Recording> record(std::span<const Command> commands,
+                                            RecordingKind kind = RecordingKind::Ordinary) = 0;
 };
 
 /// Opens a device of describe_devices(), or returns the one that is open already.

@@ -51,7 +51,7 @@ class Driver {
   virtual CompiledKernel compile(const KernelSource& source) = 0;
   /// Fails if the driver no longer accepts the binary.
   virtual std::unique_ptr<Kernel> restore(const KernelSource& source, std::string_view binary) = 0;
-  virtual std::unique_ptr<Recording> record(std::span<const Command> commands, bool timed) = 0;
+  virtual std::unique_ptr<Recording> record(std::span<const Command> commands, RecordingKind kind) = 0;
 };
 
 /// Worst first.

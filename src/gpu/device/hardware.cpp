@@ -26,7 +26,7 @@ struct Family {
 
 // clang-format off
 constexpr std::array<Family, 6> kFamilies = {{
-    {0x10DE, "nvidia",   true,  65536, 255, 417, 4550, 21.2,  3,  13, 2000},
+    {0x10DE, "nvidia",   true,  65536, 255, 417, 4550, 21.2,  3,  10, 2000},
     {0x1002, "amd",      true,  65536, 256, 250,  900,  8.0,  4,  30, 2000},
     {0x8086, "intel",    true,  16384,  64, 300, 1200, 10.0,  6,  50,  640},
     {0x5143, "qualcomm", false, 16384,  64, 250,  500, 10.0, 15, 200,  500},

@@ -138,10 +138,10 @@ std::vector<std::shared_ptr<const Pipeline>> ManagedDevice::compile(std::span<co
   return kernels_.get(sources);
 }
 
-std::unique_ptr<Recording> ManagedDevice::record(std::span<const Command> commands, bool timed) {
+std::unique_ptr<Recording> ManagedDevice::record(std::span<const Command> commands, RecordingKind kind) {
   check_usable();
   for (const Command& command : commands) check_within_limits(command, capabilities_);
-  return std::make_unique<ManagedRecording>(shared_from_this(), driver_->record(commands, timed));
+  return std::make_unique<ManagedRecording>(shared_from_this(), driver_->record(commands, kind));
 }
 
 void ManagedDevice::check_usable() const {

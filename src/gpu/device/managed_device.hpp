@@ -20,7 +20,7 @@ class ManagedDevice final : public Device, public std::enable_shared_from_this<M
   std::shared_ptr<Buffer> allocate_mailbox(std::int64_t bytes) override;
   std::shared_ptr<Image> allocate_image(int width, int height) override;
   std::vector<std::shared_ptr<const Pipeline>> compile(std::span<const KernelSource> sources) override;
-  std::unique_ptr<Recording> record(std::span<const Command> commands, bool timed) override;
+  std::unique_ptr<Recording> record(std::span<const Command> commands, RecordingKind kind) override;
 
   bool is_lost() const { return is_lost_.load(std::memory_order_relaxed); }
 

@@ -81,7 +81,7 @@ std::span<const Edge::Piece> Edge::pieces_of(std::size_t value) {
   for (std::int64_t begin = 0; begin < size; begin += step) {
     const std::int64_t end = std::min(size, begin + step);
     const Command copy = copy_of(blocks_[block_indices_[value]], {start + begin, start + end});
-    pieces.push_back({{begin, end}, device_.record({&copy, 1})});
+    pieces.push_back({{begin, end}, device_.record({&copy, 1}, RecordingKind::Brief)});
   }
   return pieces_[value] = std::move(pieces);
 }

@@ -8,6 +8,7 @@ namespace {
 
 /// One submission waits behind the running one, so that the device is never idle between them.
 constexpr std::size_t kSubmissionsAhead = 2;
+constexpr double kLongestBriefUs = 4000;
 
 void append_after_barrier(std::vector<Command>& commands, const std::vector<Command>& later) {
   if (!commands.empty() && !later.empty()) commands.emplace_back(Barrier{});
@@ -52,6 +53,8 @@ void GpuExecutable::guarded(const Work& work) {
 const GpuExecutable::Recordings& GpuExecutable::recordings(unsigned extras) {
   if (!recordings_[extras].empty()) return recordings_[extras];
   const std::vector<Submission>& submissions = program_->submissions();
+  const bool is_brief = submissions.size() == 1 && submissions.front().estimate_us <= kLongestBriefUs;
+  const RecordingKind untimed = is_brief ? RecordingKind::Brief : RecordingKind::Ordinary;
   Recordings made;
   for (const Submission& submission : submissions) {
     std::vector<Command> commands;
@@ -60,7 +63,7 @@ const GpuExecutable::Recordings& GpuExecutable::recordings(unsigned extras) {
     if ((extras & kDownloads) != 0 && &submission == &submissions.back()) {
       append_after_barrier(commands, outputs_.whole_transfer());
     }
-    made.push_back(context_->device->record(commands, (extras & kTimed) != 0));
+    made.push_back(context_->device->record(commands, (extras & kTimed) != 0 ? RecordingKind::Timed : untimed));
   }
   return recordings_[extras] = std::move(made);
 }

@@ -21,6 +21,9 @@ std::vector<Lifetime> lifetimes_of(const Plan& plan, std::span<const GeneratedKe
     if (step.launch < 0) continue;
     for (const Binding& binding : kernels[step.launch].bindings) use(binding.tensor);
   }
+  for (const auto& [key, tensor] : plan.kept) {
+    lifetimes[tensor] = {padded_bytes(plan.graph.tensors[tensor].bytes()), 0, static_cast<int>(plan.steps.size())};
+  }
   return lifetimes;
 }
 

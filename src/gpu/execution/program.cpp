@@ -33,6 +33,14 @@ LaunchReport report_of(const Choice& choice, const std::string& detail, std::str
           node->origins};
 }
 
+void clear_kept_tensors(const Plan& plan, const PlanMemory& memory, Device& device) {
+  std::vector<Command> fills;
+  for (const auto& [key, tensor] : plan.kept) {
+    fills.emplace_back(FillWords{memory.locations[tensor].range({0, plan.graph.tensors[tensor].bytes()}), 0});
+  }
+  if (!fills.empty()) run_once(fills, device);
+}
+
 }  // namespace
 
 /// Turns steps into commands, with barriers where they conflict and a new submission when one grows long.
@@ -51,10 +59,10 @@ class Program::Writer {
     const bool commits = writes_state();
     const double step_us = std::max(step.estimate_us, plan_.target.device.launch_us);
     // An interruption must not come between two parts of the state.
-    if (submission_us_ > 0 && submission_us_ + step_us > budget_us_ && !(commits && is_committing_)) {
+    const double so_far_us = program_.submissions_.back().estimate_us;
+    if (so_far_us > 0 && so_far_us + step_us > budget_us_ && !(commits && is_committing_)) {
       program_.submissions_.emplace_back();
       hazards_.clear();
-      submission_us_ = 0;
     }
     Submission& submission = program_.submissions_.back();
     const bool must_wait = hazards_.needs_barrier(touches_of(step)) || !overlaps_;
@@ -62,7 +70,7 @@ class Program::Writer {
     const std::size_t before = submission.commands.size();
     step.launch < 0 ? add_fill(step, submission.commands) : add_launch(step, submission.commands);
     submission.reports.insert(submission.reports.end(), submission.commands.size() - before, report_for(step));
-    submission_us_ += step_us;
+    submission.estimate_us += step_us;
     is_committing_ = commits;
   }
 
@@ -142,7 +150,6 @@ class Program::Writer {
   Hazards hazards_;
   std::vector<Touch> touches_;
   std::map<std::pair<int, int>, int> reported_;
-  double submission_us_ = 0;
   bool is_committing_ = false;
 };
 
@@ -162,6 +169,7 @@ Program::Program(const Plan& plan, const OuterMemory& outer, Context& context) :
     mailbox_.buffer = context.device->allocate_mailbox(kMailboxBytes);
     std::memset(mailbox_.buffer->host(), 0, kMailboxBytes);
   }
+  clear_kept_tensors(plan, memory_, *context.device);
   Writer writer(*this, plan, kernels, context);
   for (const Step& step : plan.steps) writer.write(step);
 }

@@ -13,6 +13,7 @@ namespace recurra::gpu {
 struct Submission {
   std::vector<Command> commands;
   std::vector<int> reports;  ///< For each command but the barriers, which of the program's reports tells of it.
+  double estimate_us = 0;
 };
 
 /// One for each of the plan's launches.

@@ -32,8 +32,8 @@ class OpenClDriver final : public Driver {
     return Program::restore(*context_, source, binary);
   }
 
-  std::unique_ptr<Recording> record(std::span<const Command> commands, bool timed) override {
-    return make_recording(context_, commands, timed);
+  std::unique_ptr<Recording> record(std::span<const Command> commands, RecordingKind kind) override {
+    return make_recording(context_, commands, kind == RecordingKind::Timed);
   }
 
  private:

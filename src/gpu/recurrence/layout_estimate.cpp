@@ -159,18 +159,18 @@ class Estimator {
     const double gates = gate_items_ * (230 + parts * (10 + 6.7 * gate_warps) + 44 * ceiling(gate_warps, 4));
     const double polled = layout_.exchanges ? passed_vectors(layout_, group_, device_) : 0;
     const double path = costs_.turn + hidden + gates + 38 * loads(polled);
-    // An exchange costs more where two workgroups write one sector of the cache.
-    const bool shares_sectors =
-        layout_.exchanges && layout_.units * (layout_.kernel == Matrices ? 2 * layout_.planes : 4) % 32 != 0;
+    // An exchange costs more where two workgroups write one sector of the cache, and twice that where more do.
+    const int own_bytes = layout_.units * (layout_.kernel == Matrices ? 2 * layout_.planes : 4);
+    const double sharing = !layout_.exchanges || own_bytes % 32 == 0 ? 0 : own_bytes >= 16 ? 1 : 2;
     if (!layout_.exchanges || layout_.turns > 1) {
       const double wait = (layout_.exchanges ? 280 : 0) + (group_.layers > 1 ? 310 : 0);
-      const double rest = (shares_sectors ? 59 : 0) + (group_.steps == 1 ? costs_.single_step : 0);
+      const double rest = 59 * sharing + (group_.steps == 1 ? costs_.single_step : 0);
       return ceiling(layout_.group_rows, rows_) * (path + staging_cycles() + std::hypot(wait, input) + rest);
     }
     // With no input to multiply, the first poll is at times too early, and costs a second trip. This is the average.
     const double early = layout_.projected ? 130 + 0.59 * workgroups_ : 0;
-    const double flight = 620 + 0.22 * workgroups_ + early + 0.78 * polled * rows_ +
-                          (shares_sectors ? 11 * std::sqrt(layout_.groups) : 0);
+    const double flight =
+        620 + 0.22 * workgroups_ + early + 0.78 * polled * rows_ + 11 * sharing * std::sqrt(layout_.groups);
     return path + 0.57 * staging_cycles() + std::hypot(flight, input);
   }
 
@@ -196,9 +196,7 @@ void estimate(Layout& layout, const CellGroup& group, const Capabilities& device
   const double slowness = UnitRates(device).slowness;
   layout.alternates = estimator.overflows_unit_cache();
   layout.step_us = estimator.step_cycles() * slowness / kCyclesPerUs;
-  // Workgroups that wait need their exchange cleared first, which overlaps a projection.
-  const double launches = layout.waits && !layout.projected ? 1.6 : 1;
-  layout.start_us = launches * device.launch_us + slowness * estimator.start_us() + estimator.lag() * layout.step_us;
+  layout.start_us = device.launch_us + slowness * estimator.start_us() + estimator.lag() * layout.step_us;
 }
 
 }  // namespace recurra::gpu

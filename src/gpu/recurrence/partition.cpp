@@ -36,6 +36,7 @@ Partition group_cells(const Node& node, const Target& target, int wavefront, boo
   Partition partition = {wavefront, directions_apart};
   auto& groups = partition.groups;
   int number = 0;
+  std::int64_t weights = 0;
   bool below_is_single = false;
   for (const std::vector<Cell>& layer : std::get<Recurrence>(node.primitive).layers) {
     for (const Cell& cell : layer) {
@@ -51,10 +52,12 @@ Partition group_cells(const Node& node, const Target& target, int wavefront, boo
             {.first_cell = number, .steps = shape[0], .batch = shape[1], .precision = target.options.precision});
       }
       groups.back().cells.push_back(&cell);
+      weights += std::ssize(cell.gates) * cell.hidden_size * (cell.input_size + cell.output_size());
       ++number;
     }
     below_is_single = layer.size() == 1;
   }
+  for (CellGroup& group : groups) group.stack_weights = weights;
   return partition;
 }
 

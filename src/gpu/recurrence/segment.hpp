@@ -21,6 +21,7 @@ struct CellGroup {
   std::int64_t steps = 0;
   std::int64_t batch = 0;
   Precision precision = Precision::Fp32;
+  std::int64_t stack_weights = 0;  ///< How many the whole node has.
 
   const Cell& first() const { return *cells.front(); }
   int gates() const { return static_cast<int>(first().gates.size()); }

@@ -12,8 +12,10 @@ namespace {
 constexpr std::int64_t kPollLimit = 100000;
 // lavapipe silently ends an invocation's loops after 65,535 rounds in all.
 constexpr std::int64_t kSoftwareLoopRounds = 16000;
-// A wavefront's slots should stay in the cache.
-constexpr std::int64_t kWavefrontBytes = std::int64_t{16} << 20;
+// A wavefront's slots should stay in the cache, beside the input and the output.
+constexpr std::int64_t kWavefrontBytes = std::int64_t{4} << 20;
+// A larger exchange belongs to a launch so long that a fill before it costs little.
+constexpr std::int64_t kLargestHalfBytes = std::int64_t{1} << 20;
 
 class SequenceRunner {
  public:
@@ -67,6 +69,7 @@ class SequenceRunner {
   void run_chunk(const Segment& segment, std::int64_t first, std::int64_t steps, const StateCarrier& states) {
     Launch launch = cell_launch(segment, layout_.projected, first + steps == group_.steps);
     launch.files.insert(launch.files.end(), {"gpu/matmul/kernels/quads.h", "gpu/recurrence/kernels/sequence.h"});
+    launch.groups = {layout_.groups, ceil_div(segment.batch(), layout_.group_rows), std::ssize(group_.cells)};
     if (layout_.waits) add_exchange(launch, exchange_lines(segment.batch()), steps);
     add_sequences(launch, segment, first, steps);
     add_states(launch, states.before(), states.after());
@@ -81,7 +84,6 @@ class SequenceRunner {
                                                      {"batch_rows", segment.batch()},
                                                      {"group_rows", layout_.group_rows}});
     launch.constants.emplace_back("REVERSED_CELLS", reversed);
-    launch.groups = {layout_.groups, ceil_div(segment.batch(), layout_.group_rows), std::ssize(group_.cells)};
     launch.estimate_us = layout_.start_us + layout_.step_us * static_cast<double>(steps);
     launch.detail =
         text("{} workgroups of {} units and {} rows{}", element_count(launch.groups), layout_.units, layout_.group_rows,
@@ -110,16 +112,22 @@ class SequenceRunner {
 
   void add_exchange(Launch& launch, std::int64_t rows, std::int64_t steps) {
     const std::int64_t slots = group_.layers > 1 ? steps * group_.phases() + 1 : 2;
+    const std::int64_t words = std::ssize(group_.cells) * slots * rows * 4 * exchange_stride();
+    const std::int64_t workgroups = element_count(launch.groups);
+    bool has_halves = 4 * words <= kLargestHalfBytes;
     const Value exchange =
-        workspace_.scratch("exchange", DataType::Int32, {std::ssize(group_.cells), slots, rows, 4 * exchange_stride()});
-    workspace_.schedule.fill(exchange, 0);
+        has_halves ? workspace_.schedule.kept(text("exchange {} {}", words, workgroups), 2 * words + workgroups)
+                   : workspace_.scratch("exchange", DataType::Int32, {words});
+    if (!has_halves) workspace_.schedule.fill(exchange, 0);
     launch.buffers.push_back({"exchange", exchange, Access::Exchange});
+    launch.constants.emplace_back("EXCHANGE_HALVES", has_halves);
     launch.constants.emplace_back("EXCHANGE_STRIDE", exchange_stride());
     const std::int64_t limit = device_.is_software ? kSoftwareLoopRounds / 4 : kPollLimit;
     launch.arguments.insert(
         launch.arguments.end(),
         {{"exchange_slots", slots},
          {"exchange_lines", rows},
+         {"row_groups", launch.groups[1]},
          {"poll_limit", std::max<std::int64_t>(1, workspace_.target.options.debug.integer("poll_limit", limit))}});
     launch.files.emplace_back("gpu/recurrence/kernels/exchange.h");
     launch.reports_failures = true;

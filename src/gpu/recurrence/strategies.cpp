@@ -25,15 +25,27 @@ double projection_us(const CellGroup& group, const Target& target) {
   return product_tilings(projection_product(group, group.steps * group.batch), target).front().estimate_us;
 }
 
-double sequence_us(const Layout& layout, const CellGroup& group, double projecting_us) {
+// What weights of this size cost more where the node's overflow the cache, so that each call gets them from memory.
+double cold_start_us(const CellGroup& group, double weight_bytes, const Capabilities& device) {
+  constexpr double kCachedBytesPerUnit = 190e3;
+  const double crowding =
+      weight_bytes * static_cast<double>(group.stack_weights) / (kCachedBytesPerUnit * device.compute_units);
+  const auto weights = std::ssize(group.cells) * group.gates() * group.first().hidden_size *
+                       (group.first().input_size + group.first().output_size());
+  return std::clamp(crowding - 1, 0.0, 1.0) * weight_bytes * static_cast<double>(weights) /
+         (2e3 * device.memory_gb_per_s);
+}
+
+double sequence_us(const Layout& layout, const CellGroup& group, double projecting_us, const Capabilities& device) {
   const auto launches = static_cast<double>(ceil_div(group.batch, layout.launch_rows));
   return launches * (layout.start_us + layout.step_us * static_cast<double>(group.steps)) +
-         (layout.projected ? projecting_us : 0);
+         (layout.projected ? projecting_us : 0) + cold_start_us(group, layout.planes == 1 ? 2 : 4, device);
 }
 
 double stepwise_us(const StepwisePlan& plan, const CellGroup& group, double projecting_us, const Capabilities& device) {
   const double state_copies_us = group.steps > 1 ? 3 * device.launch_us : 0;
-  return state_copies_us + plan.step_us * static_cast<double>(group.steps) + (plan.projected ? projecting_us : 0);
+  return state_copies_us + plan.step_us * static_cast<double>(group.steps) + (plan.projected ? projecting_us : 0) +
+         cold_start_us(group, group.precision == Precision::Fp16 ? 2 : 4, device);
 }
 
 // How many strategies of each name the tuner can choose from.
@@ -46,7 +58,7 @@ std::vector<Strategy> search(const CellGroup& group, const Target& target) {
   std::vector<Strategy> all;
   if (why_only_stepwise(group.first(), group.steps).empty()) {
     for (const Layout& layout : sequence_layouts(group, target)) {
-      all.push_back({layout, sequence_us(layout, group, projecting_us)});
+      all.push_back({layout, sequence_us(layout, group, projecting_us, target.device)});
     }
   }
   if (group.layers == 1) {
@@ -65,11 +77,11 @@ std::vector<Strategy> search(const CellGroup& group, const Target& target) {
 std::string search_key(const CellGroup& group, const Target& target) {
   const Cell& cell = group.first();
   const DebugSettings& debug = target.options.debug;
-  return text("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", target.device.identity, target.device.max_threads,
+  return text("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", target.device.identity, target.device.max_threads,
               target.may_use_matrix_units, strategies_per_name(target), debug.integer("groups_together", 0),
               debug.integer("spare_registers", 0), static_cast<int>(cell.kind), cell.input_size, cell.hidden_size,
               cell.projection ? cell.output_size() : 0, cell.has_norm(), group.layers, group.directions, group.batch,
-              group.steps, static_cast<int>(group.precision));
+              group.steps, static_cast<int>(group.precision), group.stack_weights);
 }
 
 }  // namespace
@@ -95,7 +107,7 @@ std::vector<std::pair<std::string, int>> Strategy::parameters() const {
 
 double Strategy::estimate_us(const CellGroup& group, const Target& target) const {
   const double projecting_us = group.steps > 1 ? projection_us(group, target) : 0;
-  if (const auto* layout = std::get_if<Layout>(&plan)) return sequence_us(*layout, group, projecting_us);
+  if (const auto* layout = std::get_if<Layout>(&plan)) return sequence_us(*layout, group, projecting_us, target.device);
   return stepwise_us(std::get<StepwisePlan>(plan), group, projecting_us, target.device);
 }
 

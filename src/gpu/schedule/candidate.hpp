@@ -29,6 +29,9 @@ class Schedule {
   virtual ~Schedule() = default;
   /// A dense tensor with unspecified contents that lives as long as the node's steps.
   virtual Value scratch(DataType type, Dims shape) = 0;
+  /// Dense words that are zeros before the plan's first run, and keep what launches leave in them, from run to run.
+  /// All who give the same key get the same words.
+  virtual Value kept(const std::string& key, std::int64_t words) = 0;
   /// A dense constant that every plan of the session shares. `pack` gets zeroed memory, and is called at most once,
   /// before the executable is returned, and only if nothing is stored under `key`.
   virtual Value weights(Digest key, DataType type, Dims shape, std::function<void(std::byte*)> pack) = 0;

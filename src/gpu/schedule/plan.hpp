@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "gpu/codegen/bindings.hpp"
@@ -51,6 +52,7 @@ struct Plan {
   std::vector<Launch> launches;
   std::vector<Step> steps;
   std::map<TensorId, PackedWeights> weights;
+  std::map<std::string, TensorId> kept;
   ImageFlags images;
 };
 

@@ -78,6 +78,12 @@ class Planner final : public Schedule {
 
   Value scratch(DataType type, Dims shape) override { return add_tensor(type, std::move(shape), Role::Temporary); }
 
+  Value kept(const std::string& key, std::int64_t words) override {
+    const auto [entry, is_new] = plan_.kept.try_emplace(key);
+    if (is_new) entry->second = scratch(DataType::Int32, {words}).tensor;
+    return {entry->second, DataType::Int32, View::dense({words})};
+  }
+
   Value weights(Digest key, DataType type, Dims shape, std::function<void(std::byte*)> pack) override {
     if (const auto known = weight_tensors_.find(key); known != weight_tensors_.end()) {
       return {known->second, type, View::dense(std::move(shape))};
@@ -110,9 +116,9 @@ class Planner final : public Schedule {
   }
 
   void run(const Node& node) override {
-    Node& kept = plan_.added_nodes.emplace_back(node);
-    if (kept.origins.empty()) kept.origins = *origins_;
-    place(kept);
+    Node& added = plan_.added_nodes.emplace_back(node);
+    if (added.origins.empty()) added.origins = *origins_;
+    place(added);
   }
 
  private:

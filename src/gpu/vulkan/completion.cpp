@@ -29,7 +29,8 @@ class FenceCompletion final : public Completion {
   Owned<VkFence> fence_;
 };
 
-/// The submission carries no fence. To sleep, or to notice a lost device, it takes a fence submitted after it.
+/// It is seen a microsecond or two before a fence, and spares the host an interrupt. To sleep, it takes a fence after
+/// all that has been submitted since.
 class EventCompletion final : public Completion {
  public:
   explicit EventCompletion(Context& context)
@@ -38,8 +39,8 @@ class EventCompletion final : public Completion {
                           VkEventCreateInfo{VK_STRUCTURE_TYPE_EVENT_CREATE_INFO})) {}
 
   bool is_command() const override { return true; }
-  void record_signal(VkCommandBuffer commands) override {
-    vk_.vkCmdSetEvent(commands, *event_, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+  void record_signal(VkCommandBuffer commands, VkPipelineStageFlags stages) override {
+    vk_.vkCmdSetEvent(commands, *event_, stages);
   }
   VkFence arm() override {
     check(vk_.vkResetEvent(vk_.device(), *event_), "reset an event");
@@ -57,9 +58,11 @@ class EventCompletion final : public Completion {
 
 CompletionPolicy::CompletionPolicy(const PhysicalDevice& device, const DebugSettings& debug)
     : spin(debug.integer("spin_us", default_spin_us(device.kind()))) {
-  const std::string_view name = debug.text("completion").value_or("fence");
-  if (name != "fence" && name != "event") fail("RECURRA_DEBUG: expected completion=fence or event, got {}", name);
-  kind = name == "event" ? Kind::Event : Kind::Fence;
+  if (device.kind() == AdapterKind::Discrete) brief = Kind::Event;
+  const std::optional<std::string_view> name = debug.text("completion");
+  if (!name) return;
+  if (name != "fence" && name != "event") fail("RECURRA_DEBUG: expected completion=fence or event, got {}", *name);
+  ordinary = brief = name == "event" ? Kind::Event : Kind::Fence;
 }
 
 std::unique_ptr<Completion> make_completion(Context& context, CompletionPolicy::Kind kind) {

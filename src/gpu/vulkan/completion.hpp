@@ -13,7 +13,10 @@ struct CompletionPolicy {
 
   CompletionPolicy(const PhysicalDevice& device, const DebugSettings& debug);
 
-  Kind kind = Kind::Fence;
+  Kind kind_for(RecordingKind recording) const { return recording == RecordingKind::Brief ? brief : ordinary; }
+
+  Kind ordinary = Kind::Fence;
+  Kind brief = Kind::Fence;
   std::chrono::microseconds spin;  ///< How long to poll before sleeping.
 };
 
@@ -24,8 +27,8 @@ class Completion {
 
   /// Whether the signal is a command. The host then sees it while the command buffer still counts as pending.
   virtual bool is_command() const { return false; }
-  /// Comes last in the command buffer, after a barrier from all its work to the transfer stage.
-  virtual void record_signal(VkCommandBuffer /*commands*/) {}
+  /// Comes last in the command buffer, after a barrier from all its work to `stages`.
+  virtual void record_signal(VkCommandBuffer /*commands*/, VkPipelineStageFlags /*stages*/) {}
   /// Precedes each submission, and gives the fence that it is to signal, if any.
   virtual VkFence arm() = 0;
   virtual bool poll() = 0;

@@ -36,8 +36,8 @@ class VulkanDriver final : public Driver {
     return VulkanKernel::restore(context_, source, binary);
   }
 
-  std::unique_ptr<Recording> record(std::span<const Command> commands, bool timed) override {
-    return make_recording(context_, policy_, commands, timed);
+  std::unique_ptr<Recording> record(std::span<const Command> commands, RecordingKind kind) override {
+    return make_recording(context_, policy_, commands, kind);
   }
 
  private:

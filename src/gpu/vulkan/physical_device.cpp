@@ -28,6 +28,18 @@ bool sums_halves_as_floats(const VkCooperativeMatrixPropertiesKHR& shape) {
          shape.ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR;
 }
 
+/// A queue without graphics starts and ends work sooner, and does not hold up the display. Past the end if none
+/// computes.
+std::uint32_t best_compute_family(std::span<const VkQueueFamilyProperties> families) {
+  const auto rank = [](const VkQueueFamilyProperties& family) {
+    return std::tuple((family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0, family.timestampValidBits > 0,
+                      (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) == 0);
+  };
+  const auto best = std::ranges::max_element(families, {}, rank);
+  const bool computes = best != families.end() && std::get<0>(rank(*best));
+  return computes ? static_cast<std::uint32_t>(best - families.begin()) : count_of(families);
+}
+
 auto preference(const MatrixShape& shape) { return std::make_tuple(shape.rows, shape.depth, -shape.columns); }
 
 }  // namespace
@@ -46,10 +58,7 @@ PhysicalDevice::PhysicalDevice(const Instance& owner, VkPhysicalDevice device, s
       handle(device),
       version(usable_version),
       queue_families(enumerate(VkQueueFamilyProperties{}, instance.vkGetPhysicalDeviceQueueFamilyProperties, handle)) {
-  while (compute_family < queue_families.size() &&
-         (queue_families[compute_family].queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) {
-    ++compute_family;
-  }
+  compute_family = best_compute_family(queue_families);
   query_features_and_properties();
   const std::uint32_t vendor_id = properties.properties.vendorID;
   capabilities.identity = identity_of(properties.properties, version);

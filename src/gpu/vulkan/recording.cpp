@@ -50,12 +50,12 @@ bool writes_host_memory(const Command& command) {
 class VulkanRecording final : public Recording {
  public:
   VulkanRecording(const std::shared_ptr<Context>& context, const CompletionPolicy& policy,
-                  std::span<const Command> commands, bool timed)
+                  std::span<const Command> commands, RecordingKind kind)
       : context_(context),
         spin_(policy.spin),
-        completion_(make_completion(*context, policy.kind)),
+        completion_(make_completion(*context, policy.kind_for(kind))),
         descriptors_(context, commands) {
-    if (timed) create_timestamps(count_of(commands) + 1);
+    if (kind == RecordingKind::Timed) create_timestamps(count_of(commands) + 1);
     const VkCommandBufferUsageFlags usage =
         completion_->is_command() ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT : 0;
     buffer_.emplace(*context, usage, [&](VkCommandBuffer into) { record_all(into, commands); });
@@ -161,7 +161,7 @@ class VulkanRecording final : public Recording {
     }
   }
 
-  /// A fence orders the device's accesses only: the host needs a barrier to see what was written for it.
+  /// The host needs a barrier to see what was written for it. An event, unlike a fence, needs one for other writes too.
   void record_ending(VkCommandBuffer into, std::span<const Command> commands) const {
     Accesses before;
     Accesses after;
@@ -171,9 +171,9 @@ class VulkanRecording final : public Recording {
       include(before, command);
       after = {VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT};
     }
-    if (completion_->is_command()) after.stages |= VK_PIPELINE_STAGE_TRANSFER_BIT;
+    if (completion_->is_command()) after.stages |= before.stages;
     if (before.stages != 0) context_->add_barrier(into, {before.stages, before.kinds & kWrites}, after);
-    completion_->record_signal(into);
+    completion_->record_signal(into, before.stages != 0 ? before.stages : VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT);
   }
 
   std::shared_ptr<Context> context_;
@@ -190,8 +190,8 @@ class VulkanRecording final : public Recording {
 }  // namespace
 
 std::unique_ptr<Recording> make_recording(const std::shared_ptr<Context>& context, const CompletionPolicy& policy,
-                                          std::span<const Command> commands, bool timed) {
-  return std::make_unique<VulkanRecording>(context, policy, commands, timed);
+                                          std::span<const Command> commands, RecordingKind kind) {
+  return std::make_unique<VulkanRecording>(context, policy, commands, kind);
 }
 
 }  // namespace recurra::gpu::vulkan

@@ -8,6 +8,6 @@
 namespace recurra::gpu::vulkan {
 
 std::unique_ptr<Recording> make_recording(const std::shared_ptr<Context>& context, const CompletionPolicy& policy,
-                                          std::span<const Command> commands, bool timed);
+                                          std::span<const Command> commands, RecordingKind kind);
 
 }  // namespace recurra::gpu::vulkan
