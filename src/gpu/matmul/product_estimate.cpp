@@ -20,6 +20,7 @@ struct KernelCosts {
   double ragged_value_factor;  // Rows that are not whole quads come float by float.
   double weight_factor;
   double sum;
+  double ragged_sum_factor;  // Such rows are also stored across sectors.
   double gate_sum;
   // In microseconds of an H100.
   double tile;  // For each 256 threads.
@@ -34,9 +35,9 @@ struct KernelCosts {
 
 // In the order of ProductKernel.
 constexpr std::array<KernelCosts, 3> kCosts = {{
-    {2.4, 2.6, 2.2, 3.3, 0.12, 58, 8.9, 0.028, 1.8, 0.25, 0.21, 1.6, 3.2, 0.32},
-    {0.87, 2.6, 5.9, 1.1, 0.59, 15, 6.1, 0.11, 2.7, 0.027, 0.27, 0.18, 0.47, 0.18},
-    {0.76, 1.1, 2.7, 2.3, 0.042, 14, 0.52, 0.081, 2.5, 0.23, 0.38, 0.032, 0.9, 0.17},
+    {2.4, 2.6, 2.2, 3.3, 0.12, 58, 1, 8.9, 0.028, 1.8, 0.25, 0.21, 1.6, 3.2, 0.32},
+    {0.87, 2.6, 5.9, 1.1, 0.59, 15, 1, 6.1, 0.11, 2.7, 0.027, 0.27, 0.18, 0.47, 0.18},
+    {1.25, 0.9, 2.9, 1.7, 0.31, 2.3, 6.8, 3.4, 0.1, 2.7, 0.19, 0.14, 0.28, 1.4, 0.18},
 }};
 
 // For one multiply-add.
@@ -71,9 +72,10 @@ double estimate_us(const Product& product, const Tiling& tiling, const Capabilit
   const double arithmetic = area * stages * static_cast<double>(stage) * arithmetic_us(product, tiling, costs, rates);
   const double value_bytes = costs.value * (product.depth % 4 == 0 ? 1 : costs.ragged_value_factor);
   const double weight_bytes = costs.weight_factor * (product.has_weights && product.operands == Operands::Half ? 2 : 4);
+  const double sum_bytes = costs.sum * (product.columns % 4 == 0 ? 1 : costs.ragged_sum_factor);
   const double bytes =
       static_cast<double>(product.depth) * (value_bytes * tiling.tile_rows + weight_bytes * tiling.tile_columns) +
-      area * (costs.sum + (product.ends_in_gates ? costs.gate_sum : 0));
+      area * (sum_bytes + (product.ends_in_gates ? costs.gate_sum : 0));
   const double traffic = bytes / rates.cached_bytes;
   const double busy = std::hypot(arithmetic, traffic) + rates.slowness * costs.tile * threads / 256;
 

@@ -25,27 +25,35 @@ double projection_us(const CellGroup& group, const Target& target) {
   return product_tilings(projection_product(group, group.steps * group.batch), target).front().estimate_us;
 }
 
-// What weights of this size cost more where the node's overflow the cache, so that each call gets them from memory.
-double cold_start_us(const CellGroup& group, double weight_bytes, const Capabilities& device) {
+// The time to read the group's weights from memory, as each call must where those of the node overflow the cache.
+double uncached_weights_us(const CellGroup& group, double bytes_each, const Capabilities& device) {
   constexpr double kCachedBytesPerUnit = 190e3;
+  const Cell& cell = group.first();
+  const std::int64_t weights =
+      std::ssize(group.cells) * group.gates() * cell.hidden_size * (cell.input_size + cell.output_size());
   const double crowding =
-      weight_bytes * static_cast<double>(group.stack_weights) / (kCachedBytesPerUnit * device.compute_units);
-  const auto weights = std::ssize(group.cells) * group.gates() * group.first().hidden_size *
-                       (group.first().input_size + group.first().output_size());
-  return std::clamp(crowding - 1, 0.0, 1.0) * weight_bytes * static_cast<double>(weights) /
-         (2e3 * device.memory_gb_per_s);
+      bytes_each * static_cast<double>(group.stack_weights) / (kCachedBytesPerUnit * device.compute_units);
+  return std::clamp(crowding - 1, 0.0, 1.0) * bytes_each * static_cast<double>(weights) /
+         (1e3 * device.memory_gb_per_s);
 }
+
+// How much of that time a kernel takes more than with cached weights. The skinny one has fewer loads in flight.
+constexpr double kUncachedShare = 0.33;
+constexpr double kSkinnyUncachedShare = 0.85;
 
 double sequence_us(const Layout& layout, const CellGroup& group, double projecting_us, const Capabilities& device) {
   const auto launches = static_cast<double>(ceil_div(group.batch, layout.launch_rows));
+  const double uncached_us = kUncachedShare * uncached_weights_us(group, layout.planes == 1 ? 2 : 4, device);
   return launches * (layout.start_us + layout.step_us * static_cast<double>(group.steps)) +
-         (layout.projected ? projecting_us : 0) + cold_start_us(group, layout.planes == 1 ? 2 : 4, device);
+         (layout.projected ? projecting_us : 0) + uncached_us;
 }
 
 double stepwise_us(const StepwisePlan& plan, const CellGroup& group, double projecting_us, const Capabilities& device) {
   const double state_copies_us = group.steps > 1 ? 3 * device.launch_us : 0;
+  const double uncached_us = (plan.tiling.kernel == ProductKernel::Skinny ? kSkinnyUncachedShare : kUncachedShare) *
+                             uncached_weights_us(group, group.precision == Precision::Fp16 ? 2 : 4, device);
   return state_copies_us + plan.step_us * static_cast<double>(group.steps) + (plan.projected ? projecting_us : 0) +
-         cold_start_us(group, group.precision == Precision::Fp16 ? 2 : 4, device);
+         uncached_us;
 }
 
 // How many strategies of each name the tuner can choose from.
