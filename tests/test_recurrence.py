@@ -134,6 +134,21 @@ def test_steps_on_matrix_units_with_ragged_tiles(cell, projected, debug):
     check(stack, recurra.InferenceSession(stack.model(), device="vulkan"), "fp32", steps=3, batch=37)
 
 
+@pytest.mark.parametrize(("direction", "precision"), [("bidirectional", "fp32"), ("reverse", "fp16")])
+def test_a_projection_of_packed_inputs(gpu_device, direction, precision, debug):
+    debug(recurrence="workgroup projected=1", pack_values=1)
+    stack = RecurrentStack("GRU", input=45, hidden=21, attributes={"direction": direction})
+    session = recurra.InferenceSession(stack.model(), device=gpu_device, precision=precision)
+    feeds = stack.feeds(9, 37)
+    check(stack, session, precision, steps=9, batch=37)
+    packs = any("to halves" in launch.kernel for launch in session.launches(feeds))
+    assert packs == (best_device(gpu_device).capabilities["matrix_rows"] > 0)
+
+    feeds["x"][3, 5, 44] = 1e6
+    session.run(None, feeds)
+    assert not any("to halves" in launch.kernel for launch in session.launches(feeds))
+
+
 def check_changing_inputs(api, layers):
     stack = RecurrentStack(input=16, hidden=32, layers=layers, ragged=True)
     session = recurra.InferenceSession(stack.model(), device=api)

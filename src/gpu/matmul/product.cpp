@@ -54,7 +54,9 @@ std::vector<SharedArray> shared_arrays(const Product& product, const Tiling& til
   const std::int64_t line = product.planes() * tiling.stage_depth / 8 + 1;
   const std::int64_t subgroups = tiling.threads / device.subgroup_size;
   const std::int64_t sums = subgroups * device.matrix->columns * (tiling.own_columns / 4 + 1);
-  return {{"staged", "uint4", std::max(columns * line, sums)}, {"staged_values", "uint2", 2 * rows * line}};
+  return {{"staged", "uint4", std::max(columns * line, sums)},
+          tiling.packs_values ? SharedArray{"staged_values", "uint4", rows * line}
+                              : SharedArray{"staged_values", "uint2", 2 * rows * line}};
 }
 
 void add_product_kernel(Launch& launch, const Product& product, const Tiling& tiling, const Capabilities& device) {
@@ -71,13 +73,15 @@ void add_product_kernel(Launch& launch, const Product& product, const Tiling& ti
   if (tiling.kernel == ProductKernel::Matrix) {
     launch.uses_matrices = true;
     launch.arguments.emplace_back("opaque_zero", 0);
-    launch.reports_failures = true;
+    launch.reports_failures |= !tiling.packs_values;
     constants.insert(constants.end(), {{"PLANES", product.planes()},
                                        {"PADDED_COLUMNS", padded_columns(product)},
+                                       {"PACKED_VALUES", tiling.packs_values},
                                        {"STAGE_DEPTH", tiling.stage_depth},
                                        {"WEIGHT_TILES", tiling.own_columns / device.matrix->rows},
                                        {"VALUE_TILES", tiling.own_rows / device.matrix->columns}});
-    launch.files.insert(launch.files.end(), {"gpu/matmul/kernels/halves.h", "gpu/matmul/kernels/matrix_ends.h",
+    launch.files.insert(launch.files.end(), {"gpu/matmul/kernels/halves.h", "gpu/matmul/kernels/blocks.h",
+                                             "gpu/matmul/kernels/matrix_stages.h", "gpu/matmul/kernels/matrix_ends.h",
                                              "gpu/matmul/kernels/matrix.kernel"});
     return;
   }
@@ -102,7 +106,7 @@ Launch plain_product_ends(const Product& product, Loader a, Storer c) {
   launch.loaders.push_back(std::move(a));
   launch.storers.push_back(std::move(c));
   launch.constants.emplace_back("WHOLE_QUADS", product.columns % 4 == 0);
-  launch.files.emplace_back("gpu/matmul/kernels/plain_operands.h");
+  launch.files = {"gpu/matmul/kernels/plain_values.h", "gpu/matmul/kernels/plain_sums.h"};
   return launch;
 }
 

@@ -30,6 +30,8 @@ struct Product {
   /// Whether the right operand is packed. Depth and columns are then compile-time constants.
   bool has_weights = true;
   bool ends_in_gates = false;
+  /// Whether there is room for the left operand as halves.
+  bool may_pack_values = false;
 
   /// The halves that stand for one operand on matrix units.
   int planes() const { return operands == Operands::Half ? 1 : 2; }
@@ -48,6 +50,8 @@ struct Tiling {
   /// How much of the depth is staged at once. In Skinny, how much each thread takes at once.
   int stage_depth = 0;
   int threads = 0;
+  /// A launch of its own first turns the left operand into halves, which all tiles of its rows then read.
+  bool packs_values = false;
   double estimate_us = 0;
 
   std::vector<std::pair<std::string, int>> parameters() const;
@@ -61,8 +65,10 @@ double estimate_us(const Product& product, const Tiling& tiling, const Capabilit
 /// The shared memory that a tiling needs.
 std::vector<SharedArray> shared_arrays(const Product& product, const Tiling& tiling, const Capabilities& device);
 
-/// Weights for matrix units have whole tiles of columns, whatever the tiling.
-inline std::int64_t padded_columns(const Product& product) { return round_up(product.columns, 256); }
+/// Operands in the blocks of kernels/blocks.h have whole tiles of lines, whatever the tiling.
+constexpr std::int64_t kBlockDepth = 32;
+constexpr std::int64_t kWidestTile = 256;
+inline std::int64_t padded_columns(const Product& product) { return round_up(product.columns, kWidestTile); }
 
 /// A right operand that is known at plan time.
 struct WeightColumns {
@@ -78,7 +84,14 @@ void add_weights(Launch& launch, const Product& product, const Tiling& tiling, c
 /// Turns a launch that has the files and operands for fetch_values and emit_sums, and `b`, into the whole product.
 void add_product_kernel(Launch& launch, const Product& product, const Tiling& tiling, const Capabilities& device);
 
-/// The ends of kernels/plain_operands.h. Indices are [batch, row, depth] and [batch, row, column].
+/// The ends of kernels/plain_values.h and plain_sums.h. Indices are [batch, row, depth] and [batch, row, column].
 Launch plain_product_ends(const Product& product, Loader a, Storer c);
+
+/// The words of scratch that pack_values() needs.
+std::int64_t packed_words(const Product& product);
+/// For a tiling that packs_values: schedules the packing of the left operand of plain ends, which then read `scratch`.
+void pack_values(Launch& ends, const Product& product, const Value& scratch, Schedule& schedule,
+                 const Capabilities& device);
+double packing_us(const Product& product, const Capabilities& device);
 
 }  // namespace recurra::gpu

@@ -37,8 +37,10 @@ struct KernelCosts {
 constexpr std::array<KernelCosts, 3> kCosts = {{
     {2.4, 2.6, 2.2, 3.3, 0.12, 58, 1, 8.9, 0.028, 1.8, 0.25, 0.21, 1.6, 3.2, 0.32},
     {0.87, 2.6, 5.9, 1.1, 0.59, 15, 1, 6.1, 0.11, 2.7, 0.027, 0.27, 0.18, 0.47, 0.18},
-    {1.25, 0.9, 2.9, 1.7, 0.31, 2.3, 6.8, 3.4, 0.1, 2.7, 0.19, 0.14, 0.28, 1.4, 0.18},
+    {0.87, 0.71, 3, 1.7, 0.42, 4.4, 3.6, 2.3, 0.1, 2.3, 0.17, 0.35, 0.38, 1.4, 0.21},
 }};
+// In place of `value`, for each plane of values that are halves already.
+constexpr double kPackedValue = 0.79;
 
 // For one multiply-add.
 double arithmetic_us(const Product& product, const Tiling& tiling, const KernelCosts& costs, const UnitRates& rates) {
@@ -53,7 +55,8 @@ double arithmetic_us(const Product& product, const Tiling& tiling, const KernelC
 int registers_of(const Product& product, const Tiling& tiling, const Capabilities& device) {
   constexpr int kAddressing = 24;
   if (tiling.kernel == Skinny) return kAddressing + 4 * (tiling.tile_rows + tiling.stage_depth);
-  const int staged = (tiling.tile_rows + tiling.tile_columns) * tiling.stage_depth / tiling.threads;
+  const int halves_each = tiling.packs_values ? product.planes() : 2;
+  const int staged = (tiling.tile_rows + tiling.tile_columns) * tiling.stage_depth * halves_each / 2 / tiling.threads;
   const int sums = tiling.own_rows * tiling.own_columns;
   if (tiling.kernel == Tiled) return kAddressing + staged + sums + 4 * tiling.own_columns;
   return kAddressing + staged + product.planes() * (sums + 8 * tiling.own_columns) / device.subgroup_size;
@@ -70,7 +73,9 @@ double estimate_us(const Product& product, const Tiling& tiling, const Capabilit
 
   // What a tile costs its unit.
   const double arithmetic = area * stages * static_cast<double>(stage) * arithmetic_us(product, tiling, costs, rates);
-  const double value_bytes = costs.value * (product.depth % 4 == 0 ? 1 : costs.ragged_value_factor);
+  const double value_bytes = tiling.packs_values
+                                 ? kPackedValue * product.planes()
+                                 : costs.value * (product.depth % 4 == 0 ? 1 : costs.ragged_value_factor);
   const double weight_bytes = costs.weight_factor * (product.has_weights && product.operands == Operands::Half ? 2 : 4);
   const double sum_bytes = costs.sum * (product.columns % 4 == 0 ? 1 : costs.ragged_sum_factor);
   const double bytes =
@@ -84,12 +89,14 @@ double estimate_us(const Product& product, const Tiling& tiling, const Capabilit
   if (product.ends_in_gates) waits += costs.gates_wait + costs.gate_round_wait * std::ceil(area / 4 / threads);
   const double alone = waits * rates.slowness + costs.arithmetic_wait * arithmetic * std::max(1.0, 256 / threads) +
                        costs.traffic_wait * traffic;
-  const double together = std::clamp(
-      std::floor(device.registers_per_unit / (1.15 * threads * registers_of(product, tiling, device))), 1.0, 8.0);
+  const double registers =
+      std::min<double>(1.15 * registers_of(product, tiling, device), device.max_registers_per_thread);
+  const double together = std::clamp(std::floor(device.registers_per_unit / (threads * registers)), 1.0, 8.0);
   const std::int64_t tiles =
       product.batch * ceil_div(product.rows, tiling.tile_rows) * ceil_div(product.columns, tiling.tile_columns);
   const auto in_turn = static_cast<double>(ceil_div(tiles, device.compute_units));
-  return device.launch_us + std::hypot(in_turn * busy, std::ceil(in_turn / together) * alone);
+  return device.launch_us + (tiling.packs_values ? packing_us(product, device) : 0) +
+         std::hypot(in_turn * busy, std::ceil(in_turn / together) * alone);
 }
 
 }  // namespace recurra::gpu

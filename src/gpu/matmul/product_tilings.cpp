@@ -34,7 +34,8 @@ constexpr std::array kTilings = std::to_array<Tiling>({
     {Matrix, 128, 64, 32, 32, 64},  {Matrix, 256, 128, 64, 64, 32}, {Matrix, 128, 128, 32, 32, 64},
     {Matrix, 128, 128, 32, 32, 32}, {Matrix, 64, 128, 16, 32, 64},  {Matrix, 64, 256, 32, 32, 64},
     {Matrix, 64, 256, 32, 64, 64},  {Matrix, 64, 128, 16, 64, 64},  {Matrix, 32, 128, 16, 32, 128},
-    {Matrix, 16, 64, 8, 16, 256},   {Matrix, 32, 64, 8, 32, 128},
+    {Matrix, 16, 64, 8, 16, 256},   {Matrix, 32, 64, 8, 32, 128},   {Matrix, 128, 128, 64, 64, 64},
+    {Matrix, 128, 64, 64, 32, 32},
 });
 
 // A row count that stands for its size class. Classes are wide while the whole product takes a few microseconds.
@@ -84,10 +85,16 @@ std::vector<Tiling> product_tilings(const Product& product, const Target& target
   Product typical = product;
   typical.rows = class_rows(product);
   std::vector<Tiling> tilings;
-  for (Tiling tiling : kTilings) {
-    if ((tiling.kernel == Matrix && !has_matrices) || !fit(tiling, product, device)) continue;
-    tiling.estimate_us = estimate_us(typical, tiling, device);
-    tilings.push_back(tiling);
+  const std::int64_t forced_packing =
+      has_matrices && product.may_pack_values ? target.options.debug.integer("pack_values", -1) : 0;
+  for (const bool packs : {false, true}) {
+    if (forced_packing == (packs ? 0 : 1)) continue;
+    for (Tiling tiling : kTilings) {
+      tiling.packs_values = packs;
+      if ((tiling.kernel == Matrix ? !has_matrices : packs) || !fit(tiling, product, device)) continue;
+      tiling.estimate_us = estimate_us(typical, tiling, device);
+      tilings.push_back(tiling);
+    }
   }
   std::ranges::stable_sort(tilings, {}, &Tiling::estimate_us);
   const double to_real_size = estimate_us(product, tilings.front(), device) / tilings.front().estimate_us;

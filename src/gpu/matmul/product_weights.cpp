@@ -10,7 +10,6 @@ namespace {
 
 // Weights in halves follow one vector that holds their scale.
 constexpr std::int64_t kHeaderWords = 4;
-constexpr std::int64_t kBlockDepth = 32;
 
 /// Calls `use(batch, column, values)` for every column, padded with zeros to whole blocks.
 template <class Use>
@@ -57,7 +56,7 @@ void pack_halves(const Product& product, const WeightColumns& weights, std::byte
   });
 }
 
-// As matrix.kernel lays down.
+// As kernels/blocks.h lays down.
 void pack_blocks(const Product& product, const WeightColumns& weights, std::byte* memory) {
   const std::int64_t planes = product.planes();
   const float scale = write_scale(product, weights, memory);

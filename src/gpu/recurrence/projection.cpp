@@ -22,7 +22,10 @@ WeightColumns input_weights(const CellGroup& group) {
 std::int64_t projected_width(const CellGroup& group) { return round_up(group.gates() * group.first().hidden_size, 4); }
 
 Product projection_product(const CellGroup& group, std::int64_t rows) {
-  return {group.directions, rows, group.first().input_size, projected_width(group), group.operands()};
+  Product product = {group.directions, rows, group.first().input_size, projected_width(group), group.operands()};
+  // The halves then take less room than the sums, whose chunks are bounded.
+  product.may_pack_values = product.depth <= product.columns;
+  return product;
 }
 
 Value project_inputs(const Segment& segment, std::int64_t first_step, std::int64_t steps, Workspace& workspace) {
@@ -41,6 +44,10 @@ Value project_inputs(const Segment& segment, std::int64_t first_step, std::int64
   const Tiling tiling = product_tilings(product, workspace.target).front();
   Launch launch = plain_product_ends(product, {"", x, {1, 2, 1}}, {"", projected, {1, 2, 1}});
   launch.detail = "input projection, ";
+  if (tiling.packs_values) {
+    const Value halves = workspace.scratch("packed input", DataType::Int32, {packed_words(product)});
+    pack_values(launch, product, halves, workspace.schedule, workspace.target.device);
+  }
   add_weights(launch, product, tiling, input_weights(group), workspace.schedule);
   add_product_kernel(launch, product, tiling, workspace.target.device);
   workspace.schedule.launch(std::move(launch));

@@ -85,9 +85,10 @@ std::vector<Strategy> search(const CellGroup& group, const Target& target) {
 std::string search_key(const CellGroup& group, const Target& target) {
   const Cell& cell = group.first();
   const DebugSettings& debug = target.options.debug;
-  return text("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", target.device.identity, target.device.max_threads,
-              target.may_use_matrix_units, strategies_per_name(target), debug.integer("groups_together", 0),
-              debug.integer("spare_registers", 0), static_cast<int>(cell.kind), cell.input_size, cell.hidden_size,
+  return text("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", target.device.identity,
+              target.device.max_threads, target.may_use_matrix_units, strategies_per_name(target),
+              debug.integer("groups_together", 0), debug.integer("spare_registers", 0),
+              debug.integer("pack_values", -1), static_cast<int>(cell.kind), cell.input_size, cell.hidden_size,
               cell.projection ? cell.output_size() : 0, cell.has_norm(), group.layers, group.directions, group.batch,
               group.steps, static_cast<int>(group.precision), group.stack_weights);
 }

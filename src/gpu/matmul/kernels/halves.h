@@ -9,6 +9,8 @@
 
 // A compiler that sees a pair unpacked from its own packing takes the rounding to be exact, and the rest to be zero.
 #define low_halves(pair, high) pack_half2(((pair) - unpack_half2((high) ^ opaque_zero)) * LOW_SCALE)
+#define high_halves(quad) UINT2(pack_half2(quad.xy), pack_half2(quad.zw))
+#define low_quad(quad, high) UINT2(low_halves(quad.xy, high.x), low_halves(quad.zw, high.y))
 
 FUNCTION float largest_magnitude(float so_far, float4 values) {
   return max(max(so_far, max(fabs(values.x), fabs(values.y))), max(fabs(values.z), fabs(values.w)));

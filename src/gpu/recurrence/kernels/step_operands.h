@@ -1,4 +1,4 @@
-// Makes a product kernel run one beat of a cell (see matmul/kernels/plain_operands.h). The left operand is x, padded
+// Makes a product kernel run one beat of a cell (see matmul/kernels/plain_values.h). The left operand is x, padded
 // to INPUT_DEPTH, and then v, the vector passed round. Each unit has four columns, which are its sums.
 
 FUNCTION float4 fetch_values(CONTEXT uint batch, uint row, uint k) {
