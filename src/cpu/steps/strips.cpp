@@ -137,6 +137,7 @@ class DeferredStep final : public Step {
     auto [kernel, reason] = product_.describe();
     return {kernel, reason + "; runs in strips, within the reduction that reads it"};
   }
+  bool has_packed(std::size_t input) const override { return product_.has_packed(input); }
 
  private:
   const Step& product_;
