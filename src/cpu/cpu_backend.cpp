@@ -22,6 +22,8 @@ class CpuBackend final : public Backend {
     const std::int64_t threads = forced > 0 ? forced : options.threads > 0 ? std::min(options.threads, cores) : cores;
     options_.threads = static_cast<int>(std::min<std::int64_t>(threads, kMaxThreads));
     options_.always_split = forced > 0;
+    options_.crosses = options.debug.integer("cpu_crossed", has_separate_adders() ? 1 : 0) != 0;
+    options_.fixed_point_bytes = options.debug.integer("cpu_fixed_point_bytes", -1);
   }
 
   const DeviceDescription& device() const override {

@@ -83,6 +83,12 @@ struct Context {
   void poll() const;
 };
 
+/// An odd number of cache lines, so that rows fall into different sets of the cache.
+inline std::int64_t padded_stride(std::int64_t floats) {
+  constexpr std::int64_t kLine = kCacheLine / sizeof(float);
+  return (ceil_div(floats, kLine) | 1) * kLine;
+}
+
 /// Hands out offsets in a block of scratch memory.
 class ScratchLayout {
  public:
@@ -131,6 +137,11 @@ struct StepOptions {
   /// Uses every thread however small the work, so that tests reach the ways of splitting it.
   bool always_split = false;
   bool check_indices = true;
+  /// Whether the sums of gates may use crossed products.
+  bool crosses = false;
+  /// Recurrent weights of more bytes than this in fp32 may be held in fixed point. Negative leaves it to the cache's
+  /// size.
+  std::int64_t fixed_point_bytes = -1;
 
   /// How many threads are worth their cost. A thread's share should be at least `least_share_us`.
   int threads_for(double microseconds, double least_share_us = 15) const {

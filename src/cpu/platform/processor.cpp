@@ -96,6 +96,14 @@ bool has_slow_shared_cache() {
 #endif
 }
 
+bool has_separate_adders() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f");
+#else
+  return false;
+#endif
+}
+
 std::int64_t memory_limit() {
   static const std::int64_t allowed = allowed_memory();
   return allowed;

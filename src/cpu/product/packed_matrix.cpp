@@ -19,8 +19,8 @@ void divide_columns(std::span<float> panel, std::span<const float> scales) {
 
 }  // namespace
 
-PackedMatrix::PackedMatrix(std::span<const WeightColumn> columns, std::int64_t depth, Precision precision)
-    : encoding_(choose_encoding(columns, depth, precision)), depth_(depth) {
+PackedMatrix::PackedMatrix(std::span<const WeightColumn> columns, std::int64_t depth, WeightEncoding encoding)
+    : encoding_(std::move(encoding)), depth_(depth) {
   const ProductKernels& kernels = product_kernels();
   multiply_ = kernels.multiply[static_cast<std::size_t>(format())];
   lanes_ = kernels.lanes;
@@ -50,7 +50,7 @@ PackedMatrix::PackedMatrix(std::span<const WeightColumn> columns, std::int64_t d
 }
 
 const char* PackedMatrix::format_name() const {
-  return std::array{"fp32", "fp16", "int8"}[static_cast<std::size_t>(format())];
+  return std::array{"fp32", "24-bit fixed point", "fp16", "int8"}[static_cast<std::size_t>(format())];
 }
 
 }  // namespace recurra::cpu

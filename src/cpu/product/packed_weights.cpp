@@ -25,7 +25,7 @@ PackedMatrix pack(const Constant& weights, std::int64_t first, const Dims& colum
   std::vector<WeightColumn> columns;
   columns.reserve(column_offsets.size());
   for (const std::int64_t offset : column_offsets) columns.push_back(source.at(first + offset));
-  return {columns, std::ssize(depths), precision};
+  return {columns, std::ssize(depths), choose_encoding(columns, std::ssize(depths), precision)};
 }
 
 /// `make` takes b's constant. `variant` tells ways of packing apart.

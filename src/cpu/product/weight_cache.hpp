@@ -14,7 +14,7 @@ namespace recurra::cpu {
 /// Packed weights, shared by the plans of a session. They last as long as a plan uses them. Thread-safe.
 class WeightCache {
  public:
-  /// What `make` gives, or gave for the same contents and the same way of packing them.
+  /// What `make` gives, or gave for the same contents and the same way of packing them. It may get parts from here.
   template <class T, class Make>
   std::shared_ptr<const T> get(Digest contents, Dims packing, const Make& make) {
     const std::lock_guard lock(mutex_);
@@ -28,7 +28,7 @@ class WeightCache {
 
  private:
   using Key = std::tuple<Digest, std::type_index, Dims>;
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
   std::map<Key, std::weak_ptr<const void>> entries_;
 };
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <optional>
 
 namespace recurra::cpu {
@@ -11,13 +12,6 @@ namespace {
 
 /// Fewer weights stay in the cache anyway, where widening them would only cost time.
 constexpr std::int64_t kLeastToNarrow = 16384;
-
-/// Infinite or NaN if any value is.
-float largest_magnitude(std::span<const float> values) {
-  std::int32_t bits = 0;
-  for (const float value : values) bits = std::max(bits, std::bit_cast<std::int32_t>(std::abs(value)));
-  return std::bit_cast<float>(bits);
-}
 
 /// Whether each value is an int8 times `step`, as nearly as rounding to float leaves it.
 bool are_multiples(std::span<const float> values, float step) {
@@ -63,6 +57,16 @@ std::optional<float> rounded_half_scale(std::span<const float> values, float /*l
   return std::ldexp(1.0F, std::max(std::ilogb(largest), -100) - 8);
 }
 
+/// Fixed point errs in proportion to the largest weight, and a sum's rounding to the usual one times the depth's root.
+std::optional<float> fixed_point_scale(std::span<const float> values, float /*last_scale*/) {
+  const float largest = largest_magnitude(values);
+  const float total = std::transform_reduce(values.begin(), values.end(), 0.0F, std::plus(),
+                                            [](float value) { return std::abs(value); });
+  const float allowed = std::max(total, 1.0F) / std::sqrt(static_cast<float>(values.size()));
+  if (!std::isfinite(total) || largest > allowed) return {};
+  return std::max(largest, 0x1p-60F) / kLargestFixed24;
+}
+
 /// Empty if `find` has none for some column.
 std::vector<float> find_scales(std::span<const WeightColumn> columns, std::int64_t depth,
                                std::optional<float> (*find)(std::span<const float>, float)) {
@@ -72,9 +76,10 @@ std::vector<float> find_scales(std::span<const WeightColumn> columns, std::int64
   for (const WeightColumn& column : columns) {
     if (find == int8_step && column.multiples != nullptr) {
       scale = column.step;
-    } else if (!column.is_zero()) {
-      for (std::int64_t k = 0; k < depth; ++k) values[k] = column.at(k);
-      scale = find(values, *scale);
+    } else {
+      const bool in_place = column.start != nullptr && column.is_dense;
+      for (std::int64_t k = 0; !in_place && k < depth; ++k) values[k] = column.is_zero() ? 0 : column.at(k);
+      scale = find({in_place ? column.start : values.data(), values.size()}, *scale);
       if (!scale) return {};
     }
     scales.push_back(*scale);
@@ -83,6 +88,12 @@ std::vector<float> find_scales(std::span<const WeightColumn> columns, std::int64
 }
 
 }  // namespace
+
+float largest_magnitude(std::span<const float> values) {
+  std::int32_t bits = 0;
+  for (const float value : values) bits = std::max(bits, std::bit_cast<std::int32_t>(std::abs(value)));
+  return std::bit_cast<float>(bits);
+}
 
 ColumnSource::ColumnSource(const Constant& constant, std::span<const std::int64_t> depths)
     : constant_(constant), depths_(depths.data()) {
@@ -106,6 +117,12 @@ WeightEncoding choose_encoding(std::span<const WeightColumn> columns, std::int64
     return {WeightFormat::Int8, std::move(steps)};
   auto scales = find_scales(columns, depth, precision == Precision::Fp16 ? rounded_half_scale : exact_half_scale);
   return {scales.empty() ? WeightFormat::Float : WeightFormat::Half, std::move(scales)};
+}
+
+std::optional<WeightEncoding> fixed_point_encoding(std::span<const WeightColumn> columns, std::int64_t depth) {
+  std::vector<float> scales = find_scales(columns, depth, fixed_point_scale);
+  if (scales.empty()) return {};
+  return WeightEncoding{WeightFormat::Fixed24, std::move(scales)};
 }
 
 }  // namespace recurra::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,6 +10,9 @@
 #include "recurra/types.hpp"
 
 namespace recurra::cpu {
+
+/// Infinite or NaN if any value is.
+float largest_magnitude(std::span<const float> values);
 
 /// One column of weights: element k is start[depths[k]], or multiples[depths[k]] * step. With neither it is all zeros.
 struct WeightColumn {
@@ -45,5 +49,9 @@ struct WeightEncoding {
 /// The narrowest format that loses nothing, or nothing more than `precision` allows. Weights that came from an int8
 /// or fp16 file are recognised by their values, so they are no larger here than they were there.
 WeightEncoding choose_encoding(std::span<const WeightColumn> columns, std::int64_t depth, Precision precision);
+
+/// Fixed24, if in every column it would add about as much error to a sum as fp32's own rounding does, or less than
+/// fp32's precision at 1. That holds for a left side of magnitude 1 or so, and not for one with outliers.
+std::optional<WeightEncoding> fixed_point_encoding(std::span<const WeightColumn> columns, std::int64_t depth);
 
 }  // namespace recurra::cpu

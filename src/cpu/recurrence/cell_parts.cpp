@@ -3,10 +3,14 @@
 namespace recurra::cpu {
 namespace {
 
-bool has_plain_gates(const Cell& cell) {
+bool has_default_activations(const Cell& cell) {
   return cell.gate_activation.kind == ActivationKind::Sigmoid &&
-         cell.candidate_activation.kind == ActivationKind::Tanh && cell.state_activation.kind == ActivationKind::Tanh &&
-         cell.coupling == Coupling::None && cell.gate_clip <= 0 && cell.cell_clip <= 0 && !cell.has_peepholes();
+         cell.candidate_activation.kind == ActivationKind::Tanh && cell.state_activation.kind == ActivationKind::Tanh;
+}
+
+bool has_plain_gates(const Cell& cell) {
+  return has_default_activations(cell) && cell.coupling == Coupling::None && cell.gate_clip <= 0 &&
+         cell.cell_clip <= 0 && !cell.has_peepholes();
 }
 
 bool has_scaled_bias(const Cell& cell, std::int64_t gate) { return cell.kind == CellKind::Gru && gate == 2; }
@@ -17,6 +21,10 @@ GateSettings gate_settings(const Cell& cell) {
   return {cell.gate_activation, cell.candidate_activation, cell.state_activation, cell.coupling, cell.gate_clip,
           cell.cell_clip};
 }
+
+bool has_squashed_sums(const Cell& cell) { return has_default_activations(cell) && !cell.has_norm(); }
+
+bool has_bounded_output(const Cell& cell) { return has_squashed_sums(cell) && !cell.projection; }
 
 std::vector<GateGroup> gate_groups(const Cell& cell) {
   const auto finish = [&](GatePhase phase) { return find_gates(phase, has_plain_gates(cell)); };

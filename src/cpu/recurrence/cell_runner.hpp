@@ -93,7 +93,7 @@ class CellRunner {
   std::int64_t scratch_bytes_ = 0;
 };
 
-/// Its vectors hold neighbouring units of one row. It runs any cell.
+/// Its vectors hold neighbouring units of one row. It runs any cell, which must outlive it.
 std::unique_ptr<CellRunner> make_unit_runner(const Cell& cell, const CellPlan& plan, const StepOptions& options);
 
 /// Its vectors hold one unit of neighbouring rows, which suits cells whose units would leave half a vector empty.

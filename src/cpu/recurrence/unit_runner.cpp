@@ -1,7 +1,8 @@
+#include <optional>
+
 #include "cpu/cost.hpp"
 #include "cpu/grid.hpp"
 #include "cpu/platform/denormals.hpp"
-#include "cpu/product/weight_cache.hpp"
 #include "cpu/recurrence/cell_runner.hpp"
 #include "cpu/recurrence/packed_cell.hpp"
 #include "graph/text.hpp"
@@ -13,17 +14,33 @@ const float* data_or_null(const std::vector<float>& values, std::int64_t offset)
   return values.empty() ? nullptr : values.data() + offset;
 }
 
-/// An odd number of cache lines, so that rows fall into different sets of the cache.
-std::int64_t padded_stride(std::int64_t floats) {
-  constexpr std::int64_t kLine = kCacheLine / sizeof(float);
-  return (ceil_div(floats, kLine) | 1) * kLine;
+/// Enough rows to pay for reading the input weights, which takes more when they come from memory.
+std::int64_t choose_chunk_steps(const Cell& cell, const CellPlan& plan) {
+  const bool large = std::ssize(cell.gates) * cell.hidden_size * cell.input_size > std::int64_t{1} << 20;
+  const std::int64_t steps = std::max<std::int64_t>(plan.steps, 1);
+  const std::int64_t longest = std::clamp<std::int64_t>((large ? 192 : 48) / plan.tile_rows, 1, steps);
+  return ceil_div(steps, ceil_div(steps, longest));
 }
 
-std::shared_ptr<const PackedCell> pack(const Cell& cell, const StepOptions& options) {
-  if (options.weights == nullptr) return std::make_shared<const PackedCell>(cell, options.precision);
-  return options.weights->get<PackedCell>(cell.digest(), {product_kernels().lanes},
-                                          [&] { return PackedCell(cell, options.precision); });
-}
+/// A phase's product, by the method that it was packed for.
+class PhaseProduct {
+ public:
+  PhaseProduct(const CellPhase& phase, std::int64_t most_rows) : weights_(*phase.weights) {
+    if (phase.crossed) crossed_.emplace(weights_, *phase.crossed, most_rows);
+  }
+
+  std::int64_t scratch_bytes() const { return crossed_ ? crossed_->scratch_bytes() : 0; }
+  void prepare(const LeftMatrix& a, std::int64_t rows, std::byte* scratch) const {
+    if (crossed_) crossed_->prepare(a, rows, scratch);
+  }
+  void multiply(Product& product, std::int64_t first_vector, const std::byte* scratch) const {
+    crossed_ ? crossed_->multiply(product, first_vector, scratch) : weights_.multiply(product, first_vector);
+  }
+
+ private:
+  const PackedMatrix& weights_;
+  std::optional<CrossedProduct> crossed_;
+};
 
 /// Multiplies the inputs of a chunk of steps at once, then runs those steps.
 class UnitRunner final : public CellRunner {
@@ -32,7 +49,11 @@ class UnitRunner final : public CellRunner {
 
   void run(const Context& context, const CellTask& task) const override;
   std::pair<std::string, std::string> describe() const override {
-    return {"units", text("weights are packed as {}", cell_->phases[0].weights.format_name())};
+    const CellPhase& step = cell_->phases[0];
+    const char* crossed = step.crossed           ? "; products are crossed"
+                          : cell_->input.crossed ? "; the input's product is crossed"
+                                                 : "";
+    return {"units", text("weights are packed as {}{}", step.weights->format_name(), crossed)};
   }
 
  private:
@@ -44,18 +65,28 @@ class UnitRunner final : public CellRunner {
     float* between;  ///< What the first of two phases gives.
     float* h;
     float* c;
+    std::byte* prepared;
     bool backwards;
+    bool outgrows_fixed_point;
   };
 
   void load_state(const CellTask& task) const;
   void multiply_inputs(const Context& context, const CellTask& task, Range steps, bool backwards) const;
   void run_steps(const Context& context, const CellTask& task, Range steps) const;
   void run_phase(const Context& context, const StepData& step, std::size_t phase, Range vectors) const;
+  bool outgrows_fixed_point(const StepData& step) const;
+  LeftMatrix state_for(const StepData& step, std::size_t phase) const {
+    return {phase == 0 ? step.previous : step.between, state_rows_.data(), state_depths_.data()};
+  }
   void store_outputs(const CellTask& task, Range steps) const;
 
-  std::shared_ptr<const PackedCell> cell_;
+  const Cell& source_;
   CellPlan plan_;
-  std::int64_t chunk_steps_ = 0;
+  std::int64_t chunk_steps_;
+  std::shared_ptr<const PackedCell> cell_;
+  PhaseProduct input_product_;
+  std::vector<PhaseProduct> step_products_;
+  bool has_fixed_point_ = false;
   std::int64_t state_stride_ = 0;
   std::int64_t sums_stride_ = 0;
   std::int64_t task_vectors_ = 0;  ///< Of units, in one task of a step.
@@ -72,16 +103,22 @@ class UnitRunner final : public CellRunner {
   std::int64_t history_ = 0;  ///< h before the chunk, and after each of its steps.
   std::int64_t between_ = 0;
   std::int64_t c_ = 0;
+  std::int64_t prepared_ = 0;  ///< The scratch memory of whichever product is running.
 };
 
 UnitRunner::UnitRunner(const Cell& cell, const CellPlan& plan, const StepOptions& options)
-    : cell_(pack(cell, options)), plan_(plan) {
-  // Enough rows to pay for reading the input weights, which takes more when they come from memory.
-  const bool large = cell_->input_sums() * cell.input_size > std::int64_t{1} << 20;
-  chunk_steps_ =
-      std::clamp<std::int64_t>((large ? 192 : 48) / plan.tile_rows, 1, std::max<std::int64_t>(plan.steps, 1));
-  chunk_steps_ =
-      std::max<std::int64_t>(ceil_div(plan.steps, std::max<std::int64_t>(ceil_div(plan.steps, chunk_steps_), 1)), 1);
+    : source_(cell),
+      plan_(plan),
+      chunk_steps_(choose_chunk_steps(cell, plan)),
+      // Rows that are not dense cannot be crossed, so they are packed for as if there were one.
+      cell_(pack_cell(cell, {plan.x_unit_stride == 1 ? chunk_steps_ * plan.tile_rows : 1, plan.tile_rows}, options)),
+      input_product_(cell_->input, chunk_steps_ * plan.tile_rows) {
+  std::int64_t prepared_bytes = input_product_.scratch_bytes();
+  for (const CellPhase& phase : cell_->phases) {
+    prepared_bytes = std::max(prepared_bytes, step_products_.emplace_back(phase, plan.tile_rows).scratch_bytes());
+    has_fixed_point_ = has_fixed_point_ || phase.weights->format() == WeightFormat::Fixed24;
+  }
+  prepared_ = workspace_.reserve(prepared_bytes);
   const std::int64_t chunk_rows = chunk_steps_ * plan.tile_rows;
 
   const CellCost cost = cell_cost(cell, plan.tile_rows, chunk_steps_, options.precision);
@@ -142,17 +179,20 @@ void UnitRunner::multiply_inputs(const Context& context, const CellTask& task, R
   const std::int64_t vectors = input.vectors * input.gates;
   const std::int64_t share =
       input_threads_ == 1 ? vectors : round_up(ceil_div(vectors, 4 * std::int64_t{input_threads_}), 8);
+  const LeftMatrix x = {task.x.start, x_rows, x_depths_.data()};
+  auto* prepared = task.in_workspace<std::byte>(prepared_);
+  input_product_.prepare(x, count, prepared);
   const auto multiply_share = [&](const Context& /*own*/, std::int64_t index) {
     const FlushDenormals flush;
     const Range part = Range::block(index, share, vectors);
-    Product product = {.a = {task.x.start, x_rows, x_depths_.data()},
+    Product product = {.a = x,
                        .rows = count,
                        .vectors = part.count,
                        .addend = data_or_null(input.bias, part.first * cell_->lanes),
                        .out = task.in_workspace(input_sums_) + part.first * cell_->lanes,
                        .out_stride = sums_stride_,
                        .backwards = backwards};
-    input.weights.multiply(product, part.first);
+    input_product_.multiply(product, part.first, prepared);
   };
   context.for_each(input_threads_ == 1 ? 1 : ceil_div(vectors, share), input_threads_, multiply_share, 1, backwards);
 }
@@ -162,14 +202,19 @@ void UnitRunner::run_steps(const Context& context, const CellTask& task, Range s
                    .input_sums = task.in_workspace(input_sums_),
                    .between = task.in_workspace(between_),
                    .h = task.in_workspace(history_),
-                   .c = task.in_workspace(c_)};
+                   .c = task.in_workspace(c_),
+                   .prepared = task.in_workspace<std::byte>(prepared_)};
   for (std::int64_t step = steps.first; step < steps.end(); ++step) {
     data.rows = task.running_rows(step, data.rows);
     data.previous = data.h;
     data.h += plan_.tile_rows * state_stride_;
     // Weights that do not all fit in a cache are read to and fro, so that each step begins with those that do.
     data.backwards = step % 2 == 1;
+    // An h that is small enough stays so.
+    if (has_fixed_point_ && (step == steps.first || data.outgrows_fixed_point))
+      data.outgrows_fixed_point = outgrows_fixed_point(data);
     for (std::size_t phase = 0; phase < cell_->phases.size(); ++phase) {
+      step_products_[phase].prepare(state_for(data, phase), data.rows, data.prepared);
       const std::int64_t vectors = cell_->phases[phase].vectors;
       if (vectors <= task_vectors_) {
         run_phase(context, data, phase, {0, vectors});
@@ -192,14 +237,18 @@ void UnitRunner::run_phase(const Context& context, const StepData& step, std::si
   const std::int64_t lanes = cell.lanes;
   const std::int64_t first_unit = vectors.first * lanes;
   float* results = (phase + 1 == cell.phases.size() ? step.h : step.between) + first_unit;
-  Product product = {.a = {phase == 0 ? step.previous : step.between, state_rows_.data(), state_depths_.data()},
+  Product product = {.a = state_for(step, phase),
                      .rows = step.rows,
                      .vectors = vectors.count * work.gates,
                      .addend = data_or_null(work.bias, first_unit * work.gates),
                      .out = work.finish ? context.scratch<float>(0) : results,
                      .out_stride = work.finish ? vectors.count * work.gates * lanes : state_stride_,
                      .backwards = step.backwards};
-  work.weights.multiply(product, vectors.first * work.gates);
+  if (step.outgrows_fixed_point) {
+    multiply_unpacked(source_, work, product, vectors.first * work.gates);
+  } else {
+    step_products_[phase].multiply(product, vectors.first * work.gates, step.prepared);
+  }
   if (work.finish != nullptr) {
     const std::int64_t first_sum = first_unit * cell.input.gates;
     work.finish({&cell.settings,
@@ -222,6 +271,12 @@ void UnitRunner::run_phase(const Context& context, const StepData& step, std::si
       }
     }
   }
+}
+
+bool UnitRunner::outgrows_fixed_point(const StepData& step) const {
+  return std::ranges::any_of(std::span(state_rows_).first(step.rows), [&](std::int64_t row) {
+    return largest_magnitude(std::span(step.previous + row, cell_->outputs)) > kLargestFixedPointState;
+  });
 }
 
 /// Writes y and the state of the rows that end, and makes the last h the first of the next chunk.
