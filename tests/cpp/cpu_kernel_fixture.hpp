@@ -182,7 +182,7 @@ class KernelTest : public testing::TestWithParam<Machine> {
 
   std::unique_ptr<Executable> compile(Node node, Precision precision = Precision::Fp32, bool check_indices = true) {
     graph_.nodes = {std::move(node)};
-    setenv("RECURRA_DEBUG", ("cpu_split=" + std::to_string(GetParam().threads)).c_str(), 1);
+    setenv("RECURRA_DEBUG", ("cpu_split=" + std::to_string(GetParam().threads) + "," + switches_).c_str(), 1);
     return make_backend({.precision = precision, .debug = DebugSettings::from_environment()})
         ->compile(std::make_shared<Graph>(graph_), {}, check_indices);
   }
@@ -218,6 +218,7 @@ class KernelTest : public testing::TestWithParam<Machine> {
 
   Graph graph_;
   bool is_dense_ = false;
+  std::string switches_;  ///< More of RECURRA_DEBUG.
 
  private:
   std::deque<GuardedMemory> memory_;

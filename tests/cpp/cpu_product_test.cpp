@@ -1,6 +1,8 @@
 // MatMul and Reduce.
 #include <limits>
 
+#include "cpu/product/weight_cache.hpp"
+#include "cpu/program.hpp"
 #include "cpu_kernel_fixture.hpp"
 
 namespace recurra::cpu {
@@ -133,6 +135,23 @@ TEST_P(ProductTest, KeepsWeightsAsNarrowAsTheyCame) {
     const Value nearly = weights([&](const Dims& index) { return at(quantised, index) + (index[0] == 77 ? 1e-6 : 0); });
     EXPECT_NE(check_weights(rows, nearly, Precision::Fp32, 1e-5).find("fp32"), std::string::npos);
   }
+}
+
+TEST_P(ProductTest, SaysThatWeightsArePackedWhenItRunsInStrips) {
+  is_dense_ = true;
+  const Value a = random_values({64, 40});
+  const Value b = random_values({40, 32}, Role::Constant);
+  const Value maxima = output({64});
+  const Value sums = {static_cast<TensorId>(graph_.tensors.size()), DataType::Float32, View::dense({64, 32})};
+  graph_.tensors.push_back({Element::F32, sums.count(), Role::Temporary});
+  graph_.nodes = {{MatMul(), {a, b}, {sums}},
+                  {Reduce{Reduction::Max, 1, 1, expression({operand(0)})}, {sums}, {maxima}}};
+  WeightCache weights;
+  const Program program(graph_, {.weights = &weights, .always_split = true});
+  const Step& product = *program.steps()[0];
+  EXPECT_NE(product.describe().second.find("in strips"), std::string::npos);
+  EXPECT_FALSE(product.has_packed(0));
+  EXPECT_TRUE(product.has_packed(1));
 }
 
 class ReduceTest : public KernelTest {

@@ -157,7 +157,7 @@ class RecurrenceTest : public KernelTest {
 
   /// A stack whose inputs and outputs are each there or not, at random.
   Node random_node(CellKind kind, std::int64_t layers, std::int64_t hidden, std::int64_t steps, std::int64_t batch) {
-    std::int64_t width = pick_from({1, 7, 24});
+    std::int64_t width = pick_from(input_sizes_);
     Node node = {Recurrence{{}, pick(0, 1) == 0}, {random_values({steps, batch, width}), {}}, {{}}};
     if (pick(0, 1) == 0) node.inputs[Recurrence::kLengths] = random_integers({batch}, DataType::Int32, 0, steps);
     auto& stack = std::get<Recurrence>(node.primitive);
@@ -218,8 +218,13 @@ class RecurrenceTest : public KernelTest {
   }
 
   testing::AssertionResult runs_right(const Node& node, Precision precision = Precision::Fp32) {
-    const double tolerance = precision == Precision::Fp32 ? 1e-5 : 1e-3;
-    run(*compile(node, precision));
+    return runs_within(precision == Precision::Fp32 ? 1e-5 : 1e-3, node, precision);
+  }
+
+  testing::AssertionResult runs_within(double tolerance, const Node& node, Precision precision = Precision::Fp32) {
+    const auto executable = compile(node, precision);
+    run(*executable);
+    reason_ = executable->launches()[0].reason;
     std::vector<RowResult> rows;
     for (int row = 0; row < node.inputs[Recurrence::kX].shape()[1]; ++row) rows.push_back(reference_row(node, row));
     for (std::size_t number = 0; number < node.outputs.size(); ++number) {
@@ -234,7 +239,33 @@ class RecurrenceTest : public KernelTest {
     return testing::AssertionSuccess();
   }
 
+  /// One dense layer over x from an initial h. Each formula gives a weight of every gate, by unit and k.
+  Node plain_node(CellKind kind, const Value& x, const Value& h, const Formula& input, const Formula& recurrent) {
+    const std::int64_t hidden = h.shape()[1];
+    Cell cell = random_cell(kind, x.shape()[2], hidden, 0);
+    const auto matrix = [&](std::int64_t depth, const Formula& formula) {
+      const Value value = filled(add(Role::Constant, {hidden, depth}), formula);
+      return Weights{graph_.tensor(value).constant, value.view};
+    };
+    for (Gate& gate : cell.gates) {
+      gate.input = matrix(cell.input_size, input);
+      gate.recurrent = matrix(hidden, recurrent);
+    }
+    return {Recurrence{{{cell}}}, {x, {}, h, {}}, {output({x.shape()[0], x.shape()[1], 1, hidden}), {}, {}}};
+  }
+
+  void clear_densely() {
+    clear();
+    is_dense_ = true;
+  }
+  Formula spread(double limit, double middle = 0) {
+    return [=, this](const Dims&) { return middle + uniform(limit); };
+  }
+  bool was_explained_by(std::string_view words) const { return reason_.find(words) != std::string::npos; }
+
   bool fancy_ = false;
+  Dims input_sizes_ = {1, 7, 24};
+  std::string reason_;  ///< Of the last run.
 };
 
 TEST_P(RecurrenceTest, RunsEveryKindOfCell) {
@@ -271,6 +302,122 @@ TEST_P(RecurrenceTest, KeepsNaNInItsRow) {
     const Value& x = node.inputs[Recurrence::kX];
     element<float>(x, {0, 7, 0}) = std::numeric_limits<float>::quiet_NaN();
     EXPECT_TRUE(runs_right(node));
+  }
+}
+
+TEST_P(RecurrenceTest, CrossesProductsOfEveryShape) {
+  switches_ = "cpu_crossed=1";
+  input_sizes_ = {30, 35, 49, 64};
+  for (int trial = 0; trial < 24; ++trial) {
+    clear();
+    const auto kind = static_cast<CellKind>(trial % 4);
+    const std::int64_t hidden = kind == CellKind::Rnn ? 197 : pick_from({64, 67, 81});
+    ASSERT_TRUE(runs_right(random_node(kind, pick(1, 2), hidden, pick(1, 3), pick(10, 27)))) << trial;
+    EXPECT_TRUE(was_explained_by("products are crossed")) << reason_;
+  }
+  for (int trial = 0; trial < 12; ++trial) {
+    clear();
+    fancy_ = true;
+    ASSERT_TRUE(runs_right(random_node(CellKind::Lstm, 1, 50, 3, 11))) << trial;
+  }
+}
+
+TEST_P(RecurrenceTest, CrossesALongDepthInParts) {
+  switches_ = "cpu_crossed=1";
+  clear_densely();
+  const Value x = random_values({1, 10, 2111});
+  EXPECT_TRUE(runs_right(plain_node(CellKind::Lstm, x, random_values({10, 48}), spread(0.02), spread(0.1))));
+  EXPECT_TRUE(was_explained_by("products are crossed")) << reason_;
+}
+
+TEST_P(RecurrenceTest, CrossesValuesOfOneSignAndOfAnyScalePrecisely) {
+  switches_ = "cpu_crossed=1";
+  for (const double scale : {0.0, 1e-20, 1e-4, 1.0, 1e4}) {
+    clear_densely();
+    const Value x = filled(add(Role::Input, {2, 12, 300}), spread(scale / 2, scale / 2));
+    const Formula input = spread(0.06 / std::max(scale, 1e-4));
+    EXPECT_TRUE(runs_within(2e-6, plain_node(CellKind::Gru, x, random_values({12, 64}), input, spread(0.02, 0.02))))
+        << scale;
+  }
+}
+
+TEST_P(RecurrenceTest, DoesNotCrossRowsThatWouldLosePrecision) {
+  switches_ = "cpu_crossed=1";
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  for (const double outlier : {1e5, 1e30, kInfinity, std::nan("")}) {
+    for (const std::int64_t spacing : {1, 11}) {
+      clear_densely();
+      // The outliers have next to no weight, so that a plain sum stays small.
+      const Value x = filled(add(Role::Input, {1, 17, 60}), [&](const Dims& i) {
+        return i[1] % spacing == 0 && i[2] < (std::isinf(outlier) ? 1 : 2) ? outlier : uniform();
+      });
+      const Formula input = [&](const Dims& i) { return uniform(i[1] < 2 ? 1e-6 : 0.1); };
+      EXPECT_TRUE(runs_within(1e-6, plain_node(CellKind::Lstm, x, random_values({17, 48}), input, spread(0.1))))
+          << outlier << " in every " << spacing;
+    }
+  }
+}
+
+TEST_P(RecurrenceTest, DoesNotCrossWeightsThatWouldLosePrecision) {
+  switches_ = "cpu_crossed=1";
+  for (const double outlier : {1e4, std::numeric_limits<double>::infinity(), std::nan("")}) {
+    clear_densely();
+    const Value x = filled(add(Role::Input, {1, 12, 60}), [&](const Dims& i) { return uniform(i[2] == 6 ? 1e-5 : 1); });
+    const Formula input = [&](const Dims& i) { return i == Dims{20, 6} ? outlier : uniform(0.1); };
+    EXPECT_TRUE(runs_within(1e-6, plain_node(CellKind::Lstm, x, random_values({12, 48}), input, spread(0.1))))
+        << outlier;
+  }
+}
+
+TEST_P(RecurrenceTest, HoldsRecurrentWeightsInFixedPointForFewRows) {
+  switches_ = "cpu_fixed_point_bytes=0";
+  for (int trial = 0; trial < 40; ++trial) {
+    clear();
+    const std::int64_t batch = trial < 32 ? pick(1, 4) : 23;
+    const Node node = random_node(static_cast<CellKind>(trial % 4), 1, pick_from({16, 37, 134}), 5, batch);
+    ASSERT_TRUE(runs_within(1e-6, node)) << trial;
+    EXPECT_EQ(was_explained_by("fixed point"), batch <= 4) << reason_;
+  }
+}
+
+TEST_P(RecurrenceTest, KeepsFloatsWhereFixedPointWouldLosePrecision) {
+  switches_ = "cpu_fixed_point_bytes=0";
+  for (const double outlier : {1e3, std::numeric_limits<double>::infinity(), std::nan("")}) {
+    clear_densely();
+    const Value h = filled(add(Role::Input, {2, 100}), [&](const Dims& i) { return uniform(i[1] == 6 ? 1e-4 : 1); });
+    const Formula recurrent = [&](const Dims& i) { return i == Dims{90, 6} ? outlier : uniform(0.1); };
+    EXPECT_TRUE(runs_within(1e-6, plain_node(CellKind::Lstm, random_values({1, 2, 7}), h, spread(0.3), recurrent)));
+    EXPECT_TRUE(was_explained_by("fp32")) << outlier;
+  }
+  clear_densely();
+  Node unbounded = random_node(CellKind::Rnn, 1, 100, 3, 1);
+  std::get<Recurrence>(unbounded.primitive).layers[0][0].candidate_activation = {ActivationKind::Relu};
+  EXPECT_TRUE(runs_right(unbounded));
+  EXPECT_TRUE(was_explained_by("fp32"));
+}
+
+TEST_P(RecurrenceTest, HoldsHeavyTailsAndDeadUnitsInFixedPoint) {
+  switches_ = "cpu_fixed_point_bytes=0";
+  clear_densely();
+  const Formula laplacian = [&](const Dims& i) {
+    const double draw = uniform();
+    return std::copysign(std::log(std::abs(draw)), draw) * std::array{0.04, 1e-12, 0.0}[i[0] % 3];
+  };
+  const Value x = random_values({4, 1, 7});
+  EXPECT_TRUE(runs_within(1e-6, plain_node(CellKind::Lstm, x, random_values({1, 300}), spread(0.3), laplacian)));
+  EXPECT_TRUE(was_explained_by("fixed point")) << reason_;
+}
+
+TEST_P(RecurrenceTest, KeepsALargeInitialStateFromFixedPoint) {
+  switches_ = "cpu_fixed_point_bytes=0";
+  for (int kind = 0; kind < 4; ++kind) {
+    clear_densely();
+    // A GRU keeps part of it for many steps. It has no weight, so any error in the weights shows.
+    const Value h = filled(add(Role::Input, {3, 70}), [&](const Dims& i) { return i == Dims{2, 9} ? 1e6 : uniform(); });
+    const Formula recurrent = [&](const Dims& i) { return i[1] == 9 ? 0 : uniform(0.1); };
+    const Value x = random_values({40, 3, 7});
+    EXPECT_TRUE(runs_right(plain_node(static_cast<CellKind>(kind), x, h, spread(0.3), recurrent))) << kind;
+    EXPECT_TRUE(was_explained_by("fixed point")) << reason_;
   }
 }
 
