@@ -36,13 +36,14 @@ std::vector<Value> lower(Tracer& tracer, Frame& frame, const Operator& op) {
   return results;
 }
 
-// The scale and the zero point, ready to broadcast to `value`.
+// The scale and the zero point, ready to broadcast to `value`. Both are floats, which leaves no casts to fold.
 std::pair<Value, Value> parameters(Builder& builder, const Quantization& quantization, const Value& value) {
   const auto& [scales, zero_points, axis] = quantization;
   const auto shaped = [&, axis = axis](const Value& vector) {
     return vector.count() == 1 ? builder.reshape(vector, {}) : along_axis(builder, vector, axis, value.rank());
   };
-  return {shaped(builder.floats(scales, {std::ssize(scales)})), shaped(builder.integers(zero_points))};
+  const std::vector<float> zeros(zero_points.begin(), zero_points.end());
+  return {shaped(builder.floats(scales, {std::ssize(scales)})), shaped(builder.floats(zeros, {std::ssize(zeros)}))};
 }
 
 }  // namespace
@@ -77,15 +78,13 @@ std::vector<Value> Tracer::call(const Subgraph& called, std::span<const Value> a
 Value to_real(Builder& builder, const Tensor& tensor, const Value& stored) {
   if (!tensor.quantization) return builder.cast(stored, tensor.stored_type);
   const auto [scale, zero_point] = parameters(builder, tensor.quantization, stored);
-  return dequantize(builder, builder.cast(stored, tensor.stored_type), scale,
-                    builder.cast(zero_point, tensor.stored_type));
+  return dequantize(builder, builder.cast(stored, tensor.stored_type), scale, zero_point);
 }
 
 Value to_stored(Builder& builder, const Tensor& tensor, const Value& real) {
   if (!tensor.quantization) return builder.cast(real, tensor.stored_type);
   const auto [scale, zero_point] = parameters(builder, tensor.quantization, real);
-  return quantize(builder, real, scale, builder.cast(zero_point, tensor.stored_type), tensor.stored_type,
-                  Rounding::AwayFromZero);
+  return quantize(builder, real, scale, zero_point, tensor.stored_type, Rounding::AwayFromZero);
 }
 
 }  // namespace recurra::tflite

@@ -1,6 +1,7 @@
 #include "import/tflite/operators/table.hpp"
 
-#include <map>
+#include <algorithm>
+#include <array>
 
 #include "import/common/model.hpp"
 
@@ -8,30 +9,36 @@ namespace recurra {
 namespace tflite {
 namespace {
 
-const std::map<std::string_view, Lowering>& table() {
-  static const auto kTable = [] {
-    std::map<std::string_view, Lowering> all;
-    for (const auto family : {arrangement_lowerings, control_lowerings, elementwise_lowerings, indexing_lowerings,
-                              layer_lowerings, list_lowerings, recurrent_lowerings, reduction_lowerings}) {
-      for (const Lowering& lowering : family()) all.emplace(lowering.kind, lowering);
-    }
-    return all;
-  }();
-  return kTable;
+template <Lowerings (*kList)()>
+const Lowerings& listed() {
+  static const Lowerings kLowerings = kList();
+  return kLowerings;
 }
+
+/// Each is listed when a search first reaches it, since a small model uses few. The commonest come first.
+constexpr std::array kFamilies = {listed<layer_lowerings>,       listed<recurrent_lowerings>,
+                                  listed<elementwise_lowerings>, listed<arrangement_lowerings>,
+                                  listed<indexing_lowerings>,    listed<reduction_lowerings>,
+                                  listed<control_lowerings>,     listed<list_lowerings>};
 
 }  // namespace
 
 const Lowering* find_lowering(std::string_view kind) {
-  const auto found = table().find(kind);
-  return found == table().end() ? nullptr : &found->second;
+  for (const auto family : kFamilies) {
+    const auto found = std::ranges::find(family(), kind, &Lowering::kind);
+    if (found != family().end()) return &*found;
+  }
+  return nullptr;
 }
 
 }  // namespace tflite
 
 std::vector<std::string> tflite_operators() {
   std::vector<std::string> kinds;
-  for (const auto& [kind, lowering] : tflite::table()) kinds.emplace_back(kind);
+  for (const auto family : tflite::kFamilies) {
+    for (const tflite::Lowering& lowering : family()) kinds.emplace_back(lowering.kind);
+  }
+  std::ranges::sort(kinds);
   return kinds;
 }
 
