@@ -60,6 +60,15 @@ foreach(folder graph passes plan import cpu gpu runtime)
 endforeach()
 get_property(components GLOBAL PROPERTY RECURRA_COMPONENTS)
 
+# Most of this code runs once for a model or a plan, and takes longer to fetch than to execute, so less of it starts
+# sooner. -Os in the second group would slow the planning of large graphs, or warm calls.
+foreach(component passes import tflite)
+  target_compile_options(recurra_${component} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+foreach(component graph plan cpu runtime)
+  target_compile_options(recurra_${component} PRIVATE $<$<CONFIG:Release>:-O2>)
+endforeach()
+
 add_library(recurra SHARED)
 add_library(recurra::recurra ALIAS recurra)
 target_link_libraries(recurra PRIVATE ${components})
