@@ -4,7 +4,6 @@ import copy
 import operator
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, Literal
 
 from recurra import _onnxruntime, _recurra, _streams
@@ -74,8 +73,9 @@ class InferenceSession(_recurra.Session):
         super().__init__(model, *_binding_arguments(settings))
         self._model = model
         self._path = path
-        self._settings = {**settings, "constants": copy.deepcopy(dict(settings["constants"]))}
-        self._options = copy.deepcopy(options) if isinstance(options, SessionOptions) else SessionOptions()
+        constants = dict(settings["constants"])
+        self._settings = {**settings, "constants": {name: copy.deepcopy(value) for name, value in constants.items()}}
+        self._options = copy.deepcopy(options) if isinstance(options, SessionOptions) else None
         self._provider = provider
 
     def __getstate__(self) -> tuple[Any, ...]:
@@ -145,6 +145,8 @@ class InferenceSession(_recurra.Session):
         return {name: {} for name in self.get_providers()}
 
     def get_session_options(self) -> SessionOptions:
+        if self._options is None:
+            self._options = SessionOptions()
         return self._options
 
     def disable_fallback(self) -> None:
@@ -157,12 +159,13 @@ def load_model(source: ModelSource) -> tuple[_recurra.LoadedModel, bytes | None]
     """The model, and the absolute path from which its external data is found."""
     if isinstance(source, bytes | bytearray | memoryview):
         return _recurra.LoadedModel.from_bytes(bytes(source), None), None
-    if not isinstance(source, str | os.PathLike):
-        raise Error(f"expected a model's path or its bytes, got {type(source).__name__}")
-    path = os.fsencode(source)
+    try:
+        path = os.fsencode(source)
+    except TypeError:
+        raise Error(f"expected a model's path or its bytes, got {type(source).__name__}") from None
     if b"\0" in path:
         raise Error(f"expected a path without null characters, got {source!r}")
-    return _recurra.LoadedModel.from_path(path), os.fsencode(Path(os.fsdecode(path)).absolute())
+    return _recurra.LoadedModel.from_path(path), path if path.startswith(b"/") else os.path.join(os.getcwdb(), path)
 
 
 def _binding_arguments(settings: dict[str, Any]) -> tuple[str, bool, Any, int, bool, int]:

@@ -57,10 +57,15 @@ const float* Constant::widened() const {
 }
 
 Digest Constant::digest() const {
-  std::call_once(hashed_, [this] {
-    digest_ = quantized_ ? quantized_digest(*quantized_, count_) : digest_of(bytes());
-    digest_.high += static_cast<std::uint64_t>(element_);
-  });
+  const auto compute = [this] {
+    Digest digest = quantized_ ? quantized_digest(*quantized_, count_) : digest_of(bytes());
+    digest.high += static_cast<std::uint64_t>(element_);
+    return digest;
+  };
+  // The first call_once of each flag makes a system call, which takes longer than hashing this many.
+  constexpr std::int64_t kQuickToHash = 256;
+  if (count_ <= kQuickToHash) return compute();
+  std::call_once(hashed_, [&] { digest_ = compute(); });
   return digest_;
 }
 

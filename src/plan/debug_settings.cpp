@@ -11,7 +11,8 @@ namespace recurra {
 DebugSettings DebugSettings::from_environment() {
   DebugSettings settings;
   const char* variable = std::getenv("RECURRA_DEBUG");
-  std::istringstream items(variable != nullptr ? variable : "");
+  if (variable == nullptr) return settings;
+  std::istringstream items(variable);
   for (std::string item; std::getline(items, item, ',');) {
     if (item.empty()) continue;
     const std::size_t equals = item.find('=');

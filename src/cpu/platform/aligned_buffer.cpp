@@ -1,7 +1,5 @@
 #include "cpu/platform/aligned_buffer.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -13,7 +11,6 @@
 namespace recurra::cpu {
 
 AlignedBuffer::AlignedBuffer(std::int64_t bytes) : size_(bytes) {
-  constexpr std::int64_t kHugePage = 2 << 20;
   const bool large = bytes >= kHugePage;
   void* data = nullptr;
   // The system may promise more than it has, and would then end the process at first use.
@@ -22,14 +19,21 @@ AlignedBuffer::AlignedBuffer(std::int64_t bytes) : size_(bytes) {
     fail("out of memory: the CPU needs {} bytes at once, and the process may use {} in all", bytes, memory_limit());
   }
   data_.reset(static_cast<std::byte*>(data));
-#ifdef MADV_HUGEPAGE
-  // Large pages fault far less often, and spare the address cache when weights stream through.
-  if (large) madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-#endif
+  if (large) prefer_huge_pages(data_.get(), bytes);
 }
 
 AlignedBuffer AlignedBuffer::populated(std::int64_t bytes) {
   AlignedBuffer buffer(bytes);
+  map_pages(buffer.data(), bytes);
+  return buffer;
+}
+
+AlignedBuffer AlignedBuffer::for_weights(std::int64_t bytes) {
+  const std::shared_ptr<std::byte[]> part = share_huge_page(bytes);
+  if (!part) return populated(bytes);
+  AlignedBuffer buffer;
+  buffer.data_ = {part.get(), Release{part}};
+  buffer.size_ = bytes;
   map_pages(buffer.data(), bytes);
   return buffer;
 }
@@ -40,6 +44,8 @@ AlignedBuffer AlignedBuffer::zeros(std::int64_t bytes) {
   return buffer;
 }
 
-void AlignedBuffer::Release::operator()(std::byte* data) const { std::free(data); }
+void AlignedBuffer::Release::operator()(std::byte* data) const {
+  if (!shared_page) std::free(data);
+}
 
 }  // namespace recurra::cpu

@@ -16,6 +16,8 @@ class AlignedBuffer {
   explicit AlignedBuffer(std::int64_t bytes);
   /// For memory that is about to be written in full: the system maps it in one go, not page by page.
   static AlignedBuffer populated(std::int64_t bytes);
+  /// The same, for memory that lasts about as long as its model. It may share a huge page with more of the kind.
+  static AlignedBuffer for_weights(std::int64_t bytes);
   static AlignedBuffer zeros(std::int64_t bytes);
 
   std::byte* data() const { return data_.get(); }
@@ -24,6 +26,7 @@ class AlignedBuffer {
 
  private:
   struct Release {
+    std::shared_ptr<std::byte[]> shared_page;
     void operator()(std::byte* data) const;
   };
   std::unique_ptr<std::byte, Release> data_;

@@ -82,6 +82,10 @@ int usable_cores() {
 
 std::int64_t private_cache_bytes() {
   static const std::int64_t bytes = [] {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+    // The C library knows already on x86, and the system's file is slow to open.
+    if (const std::int64_t known = sysconf(_SC_LEVEL2_CACHE_SIZE); known > 0) return known;
+#endif
     std::int64_t kibibytes = 0;
     return 1024 * (std::ifstream("/sys/devices/system/cpu/cpu0/cache/index2/size") >> kibibytes ? kibibytes : 512);
   }();

@@ -28,7 +28,7 @@ PackedMatrix::PackedMatrix(std::span<const WeightColumn> columns, std::int64_t d
   const std::int64_t panels = ceil_div(std::ssize(columns), width);
   depth_stride_ = width * byte_size(format());
   panel_stride_ = depth * depth_stride_;
-  data_ = AlignedBuffer::populated(panels * panel_stride_);
+  data_ = AlignedBuffer::for_weights(panels * panel_stride_);
 
   const bool narrow = format() != WeightFormat::Float;
   if (narrow) encoding_.scales.resize(panels * width, 1);

@@ -16,8 +16,10 @@ namespace {
 template <class Visit>
 void for_each_column(std::int64_t gates, std::int64_t units, std::int64_t lanes, const Visit& visit) {
   for (std::int64_t gate = 0; gate < gates; ++gate) {
-    for (std::int64_t unit = 0; unit < units; ++unit)
-      visit(gate, unit, (unit / lanes * gates + gate) * lanes + unit % lanes);
+    for (std::int64_t first = 0; first < units; first += lanes) {
+      const std::int64_t count = std::min(lanes, units - first);
+      for (std::int64_t lane = 0; lane < count; ++lane) visit(gate, first + lane, first * gates + gate * lanes + lane);
+    }
   }
 }
 
@@ -44,8 +46,8 @@ Method choose_step_method(const Cell& cell, std::int64_t rows, const StepOptions
 
 class Packer {
  public:
-  Packer(const Cell& cell, Precision precision, WeightCache& cache)
-      : cell_(cell), precision_(precision), cache_(cache) {}
+  Packer(const Cell& cell, Digest digest, Precision precision, WeightCache& cache)
+      : cell_(cell), digest_(digest), precision_(precision), cache_(cache) {}
 
   PackedCell pack(Method input_method, Method step_method) {
     PackedCell packed = {gate_settings(cell_), lanes_, cell_.hidden_size, cell_.output_size(), cell_.projection_clip};
@@ -93,9 +95,9 @@ class Packer {
       encoding = fixed_point_encoding(columns, depth).value_or(encoding);
     }
     const Dims packing = {lanes_, matrices_packed_++, static_cast<std::int64_t>(encoding.format)};
-    CellPhase packed = {cache_.get<PackedMatrix>(cell_.digest(), packing,
-                                                 [&] { return PackedMatrix(columns, depth, std::move(encoding)); }),
-                        gates, ceil_div(units, lanes_)};
+    CellPhase packed = {
+        cache_.get<PackedMatrix>(digest_, packing, [&] { return PackedMatrix(columns, depth, std::move(encoding)); }),
+        gates, ceil_div(units, lanes_)};
     if (method == Method::Crossed && packed.weights->format() == WeightFormat::Float) {
       packed.crossed = std::make_shared<const CrossedColumns>(*packed.weights);
     }
@@ -128,6 +130,7 @@ class Packer {
   }
 
   const Cell& cell_;
+  Digest digest_;
   Precision precision_;
   WeightCache& cache_;
   std::int64_t lanes_ = product_kernels().lanes;
@@ -142,8 +145,9 @@ std::shared_ptr<const PackedCell> pack_cell(const Cell& cell, CellRows rows, con
   const Method input = choose_method(cell, rows.input, cell.input_size, options);
   const Method step = choose_step_method(cell, rows.step, options);
   const Dims packing = {product_kernels().lanes, static_cast<std::int64_t>(input), static_cast<std::int64_t>(step)};
-  return cache.get<PackedCell>(cell.digest(), packing,
-                               [&] { return Packer(cell, options.precision, cache).pack(input, step); });
+  const Digest digest = cell.digest();
+  return cache.get<PackedCell>(digest, packing,
+                               [&] { return Packer(cell, digest, options.precision, cache).pack(input, step); });
 }
 
 void multiply_unpacked(const Cell& cell, const CellPhase& phase, const Product& product, std::int64_t first_vector) {

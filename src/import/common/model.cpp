@@ -55,7 +55,7 @@ ModelBytes read_model_file(const std::filesystem::path& path) {
   const std::shared_ptr<std::byte[]> bytes = read_file_part(path, 0, size);
   return {.bytes = {bytes.get(), static_cast<std::size_t>(size)},
           .owner = bytes,
-          .path = std::filesystem::absolute(path),
+          .path = path.is_absolute() ? path : std::filesystem::absolute(path),
           .writable = true};
 }
 
