@@ -341,6 +341,17 @@ TEST_P(RecurrenceTest, CrossesValuesOfOneSignAndOfAnyScalePrecisely) {
   }
 }
 
+TEST_P(RecurrenceTest, CrossesSparseRowsAndWeights) {
+  switches_ = "cpu_crossed=1";
+  for (const double value : {1.0, 1e3, 1e30}) {
+    clear_densely();
+    const Value x = filled(add(Role::Input, {1, 35, 35}), [&](const Dims& i) { return i[1] == i[2] ? value : 0; });
+    const Formula diagonal = [&](const Dims& i) { return i[0] == i[1] ? uniform() : 0; };
+    EXPECT_TRUE(runs_within(1e-6, plain_node(CellKind::Lstm, x, random_values({35, 48}), spread(1 / value), diagonal)))
+        << value;
+  }
+}
+
 TEST_P(RecurrenceTest, DoesNotCrossRowsThatWouldLosePrecision) {
   switches_ = "cpu_crossed=1";
   constexpr double kInfinity = std::numeric_limits<double>::infinity();

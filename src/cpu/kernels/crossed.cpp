@@ -25,16 +25,27 @@ constexpr auto kPairSigns = [] {
   return signs;
 }();
 
-/// Its square bounds what crossing adds to the partial sums of a row or column, and so their rounding errors.
-HWY_INLINE Floats size_from(Floats fourth_powers, Floats excess) {
-  constexpr float kLeastSquare = 0x1p-60F;
-  return hn::Sqrt(vector_max(hn::Sqrt(fourth_powers), hn::Max(hn::Abs(excess), splat(kLeastSquare))));
-}
+/// Sums along rows or columns.
+struct Measures {
+  Floats excess;
+  Floats pair_squares;
+  Floats squares;
 
-HWY_INLINE Floats add_fourth_power(Floats value, Floats sum) {
-  const Floats square = hn::Mul(value, value);
-  return hn::MulAdd(square, square, sum);
-}
+  static HWY_INLINE Measures zeros() { return {splat(0), splat(0), splat(0)}; }
+
+  HWY_INLINE void add_element(Floats value) { squares = hn::MulAdd(value, value, squares); }
+  HWY_INLINE void add_pair(Floats signed_product) {
+    excess = hn::Add(excess, signed_product);
+    pair_squares = hn::MulAdd(signed_product, signed_product, pair_squares);
+  }
+
+  /// Its square is about what crossing adds to partial sums, with which their rounding errors grow.
+  HWY_INLINE Floats size() const {
+    // Sparse values have no pairs to speak of, and must not be scaled to infinity.
+    const Floats least = hn::MulAdd(squares, splat(0x1p-20F), splat(0x1p-60F));
+    return hn::Sqrt(vector_max(hn::Max(hn::Sqrt(pair_squares), hn::Abs(excess)), least));
+  }
+};
 
 HWY_INLINE Floats load_weights(const std::byte* b, std::int64_t panel_stride, std::int64_t k, std::int64_t vector) {
   return load(reinterpret_cast<const float*>(b + vector / 2 * panel_stride) + (2 * k + vector % 2) * kLanes);
@@ -44,52 +55,58 @@ float measure_columns(const RightMatrix& b, std::int64_t depth, std::int64_t vec
   Floats largest = splat(0);
   for (std::int64_t vector = 0; vector < vectors; ++vector) {
     const auto weights = [&](std::int64_t k) HWY_ATTR { return load_weights(b.start, b.panel_stride, k, vector); };
-    Floats fourth_powers = splat(0);
-    Floats excess = splat(0);
-    for (std::int64_t k = 0; k < depth; ++k) fourth_powers = add_fourth_power(weights(k), fourth_powers);
+    Measures measures = Measures::zeros();
+    for (std::int64_t k = 0; k < depth; ++k) measures.add_element(weights(k));
     for (std::int64_t k = 0; k + kRun <= depth; k += kRun) {
-      excess = hn::Add(excess, hn::NegMulAdd(weights(k + 3), weights(k + 4), hn::Mul(weights(k), weights(k + 1))));
+      measures.add_pair(hn::Mul(weights(k), weights(k + 1)));
+      measures.add_pair(hn::Mul(hn::Neg(weights(k + 3)), weights(k + 4)));
     }
-    store(excess, excesses + vector * kLanes);
-    largest = vector_max(largest, size_from(fourth_powers, excess));
+    store(measures.excess, excesses + vector * kLanes);
+    largest = vector_max(largest, measures.size());
   }
   return hn::AllFalse(kFloats, hn::IsNaN(largest)) ? hn::ReduceMax(kFloats, largest) : NAN;
 }
 
-/// Leaves each row's sum of fourth powers and its excess.
-HWY_INLINE void measure_row(const float* row, std::int64_t depth, float& fourth_power_sum, float& excess_sum) {
+/// The lanes are still to be added up.
+HWY_INLINE Measures measure_row(const float* row, std::int64_t depth) {
   const std::int64_t crossed = depth / kRun * kRun;
-  Floats fourth_powers = splat(0);
-  Floats excess = splat(0);
+  Measures measures = Measures::zeros();
   std::int64_t k = 0;
   const auto add = [&](Floats values, Floats following) HWY_ATTR {
-    fourth_powers = add_fourth_power(values, fourth_powers);
-    excess = hn::MulAdd(hn::Mul(values, load(&kPairSigns[k % kRun])), following, excess);
+    measures.add_element(values);
+    measures.add_pair(hn::Mul(hn::Mul(values, load(&kPairSigns[k % kRun])), following));
   };
   for (; k + kLanes < crossed; k += kLanes) add(load(row + k), load(row + k + 1));
   for (; k < depth; k += kLanes) {
     add(load_first(row + k, std::min(depth - k, kLanes)),
         load_first(row + k + 1, std::max<std::int64_t>(crossed - k - 1, 0)));
   }
-  fourth_power_sum = hn::ReduceSum(kFloats, fourth_powers);
-  excess_sum = hn::ReduceSum(kFloats, excess);
+  return measures;
+}
+
+/// A row in each of the first `count` lanes, so that they share their roots and divisions.
+HWY_INLINE Measures measure_rows(const float* start, const std::int64_t* rows, std::int64_t count, std::int64_t depth) {
+  std::array<float, kLanes> excesses = {};
+  std::array<float, kLanes> pair_squares = {};
+  std::array<float, kLanes> squares = {};
+  for (std::int64_t row = 0; row < count; ++row) {
+    const Measures measures = measure_row(start + rows[row], depth);
+    excesses[row] = hn::ReduceSum(kFloats, measures.excess);
+    pair_squares[row] = hn::ReduceSum(kFloats, measures.pair_squares);
+    squares[row] = hn::ReduceSum(kFloats, measures.squares);
+  }
+  return {load(excesses.data()), load(pair_squares.data()), load(squares.data())};
 }
 
 void scale_rows(const LeftMatrix& a, std::int64_t rows, std::int64_t depth, float size, float* to,
                 std::int64_t to_stride, float* factors, float* excesses) {
-  // A vector's worth of rows share their roots and divisions.
   for (std::int64_t first = 0; first < rows; first += kLanes) {
     const std::int64_t count = std::min(rows - first, kLanes);
-    std::array<float, kLanes> fourth_powers = {};
-    std::array<float, kLanes> unscaled_excesses = {};
-    for (std::int64_t row = 0; row < count; ++row) {
-      measure_row(a.start + a.rows[first + row], depth, fourth_powers[row], unscaled_excesses[row]);
-    }
-    const Floats excess = load(unscaled_excesses.data());
-    const Floats factor = hn::Div(size_from(load(fourth_powers.data()), excess), splat(size));
+    const Measures measures = measure_rows(a.start, a.rows + first, count, depth);
+    const Floats factor = hn::Div(measures.size(), splat(size));
     const Floats scale = hn::Div(splat(1), factor);
     store_first(factor, factors + first, count);
-    store_first(hn::Mul(hn::Mul(excess, scale), scale), excesses + first, count);
+    store_first(hn::Mul(hn::Mul(measures.excess, scale), scale), excesses + first, count);
     std::array<float, kLanes> scales;
     store(scale, scales.data());
     for (std::int64_t row = 0; row < count; ++row) {

@@ -8,7 +8,7 @@
 //
 // The last two terms, summed over the depth, are the excess of a row and that of a column, and are found once for
 // each. Two of every three k are crossed so, which keeps both kinds of unit busy. The two sides are added to each
-// other, so each row is first scaled to the size of the columns.
+// other, so each row is first scaled to the size of the columns: the root of what such terms add up to.
 
 namespace recurra::cpu {
 

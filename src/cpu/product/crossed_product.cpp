@@ -10,11 +10,11 @@ namespace {
 constexpr float kLargestSizes = 4;
 constexpr std::int64_t kLeastRows = 5;
 
-Product rows_of(Product product, Range rows) {
-  product.a.rows += rows.first;
-  product.rows = rows.count;
-  if (product.addend != nullptr) product.addend += rows.first * product.addend_stride;
-  product.out += rows.first * product.out_stride;
+Product one_row(Product product, std::int64_t row) {
+  product.a.rows += row;
+  product.rows = 1;
+  if (product.addend != nullptr) product.addend += row * product.addend_stride;
+  product.out += row * product.out_stride;
   return product;
 }
 
@@ -65,7 +65,7 @@ void CrossedProduct::multiply(Product& product, std::int64_t first_vector, const
   kernels_.multiply(crossed);
   for (std::int64_t row = 0; misfits > 0 && row < product.rows; ++row) {
     if (fits(factors[row])) continue;
-    Product plain = rows_of(product, {row, 1});
+    Product plain = one_row(product, row);
     weights_.multiply(plain, first_vector);
   }
 }

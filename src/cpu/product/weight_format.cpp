@@ -62,7 +62,7 @@ std::optional<float> fixed_point_scale(std::span<const float> values, float /*la
   const float largest = largest_magnitude(values);
   const float total = std::transform_reduce(values.begin(), values.end(), 0.0F, std::plus(),
                                             [](float value) { return std::abs(value); });
-  const float allowed = std::max(total, 1.0F) / std::sqrt(static_cast<float>(values.size()));
+  const float allowed = 2 * std::max(total, 1.0F) / std::sqrt(static_cast<float>(values.size()));
   if (!std::isfinite(total) || largest > allowed) return {};
   return std::max(largest, 0x1p-60F) / kLargestFixed24;
 }

@@ -211,8 +211,9 @@ void UnitRunner::run_steps(const Context& context, const CellTask& task, Range s
     // Weights that do not all fit in a cache are read to and fro, so that each step begins with those that do.
     data.backwards = step % 2 == 1;
     // An h that is small enough stays so.
-    if (has_fixed_point_ && (step == steps.first || data.outgrows_fixed_point))
+    if (has_fixed_point_ && (step == steps.first || data.outgrows_fixed_point)) {
       data.outgrows_fixed_point = outgrows_fixed_point(data);
+    }
     for (std::size_t phase = 0; phase < cell_->phases.size(); ++phase) {
       step_products_[phase].prepare(state_for(data, phase), data.rows, data.prepared);
       const std::int64_t vectors = cell_->phases[phase].vectors;
