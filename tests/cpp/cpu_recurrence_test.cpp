@@ -423,9 +423,9 @@ TEST_P(RecurrenceTest, KeepsALargeInitialStateFromFixedPoint) {
   switches_ = "cpu_fixed_point_bytes=0";
   for (int kind = 0; kind < 4; ++kind) {
     clear_densely();
-    // A GRU keeps part of it for many steps. It has no weight, so any error in the weights shows.
+    // A GRU keeps part of it for many steps. Its weights are tiny, so any error in them shows.
     const Value h = filled(add(Role::Input, {3, 70}), [&](const Dims& i) { return i == Dims{2, 9} ? 1e6 : uniform(); });
-    const Formula recurrent = [&](const Dims& i) { return i[1] == 9 ? 0 : uniform(0.1); };
+    const Formula recurrent = [&](const Dims& i) { return uniform(i[1] == 9 ? 1e-7 : 0.1); };
     const Value x = random_values({40, 3, 7});
     EXPECT_TRUE(runs_right(plain_node(static_cast<CellKind>(kind), x, h, spread(0.3), recurrent))) << kind;
     EXPECT_TRUE(was_explained_by("fixed point")) << reason_;
