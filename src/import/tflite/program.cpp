@@ -49,11 +49,11 @@ Dims dims_of(const flatbuffers::Vector<std::int32_t>* vector) {
 }
 
 std::string name_of(const flatbuffers::String* name) {
-  std::string result;
-  for (std::string_view rest = flatbuffers::GetStringView(name).substr(0, kLongestName); !rest.empty();) {
-    const std::size_t length = character_length(rest);
-    result += length > 0 ? rest.substr(0, length) : "?";
-    rest.remove_prefix(std::max<std::size_t>(length, 1));
+  std::string result(flatbuffers::GetStringView(name).substr(0, kLongestName));
+  for (std::size_t position = 0; position < result.size();) {
+    const std::size_t length = character_length(std::string_view(result).substr(position));
+    if (length == 0) result[position] = '?';
+    position += std::max<std::size_t>(length, 1);
   }
   return result;
 }
