@@ -149,6 +149,26 @@ def test_a_projection_of_packed_inputs(gpu_device, direction, precision, debug):
     assert not any("to halves" in launch.kernel for launch in session.launches(feeds))
 
 
+def run_one_step_as_a_wavefront(api, ragged):
+    stack = RecurrentStack("GRU", input=13, hidden=40, layers=3, ragged=ragged, attributes={"linear_before_reset": 1})
+    session = recurra.InferenceSession(stack.model(), device=api)
+    for _ in range(3):
+        check(stack, session, "fp32", steps=1, batch=1)
+    return [launch.kernel for launch in session.launches(stack.feeds(1, 1)) if launch.primitive == "recurrence"]
+
+
+@pytest.mark.parametrize("ragged", [False, True])
+@pytest.mark.parametrize("api", DEVICES[1:])
+def test_one_step_of_stacked_layers_can_take_one_launch(api, ragged, debug, monkeypatch):
+    # With one thread a software driver runs the lower layers first, however busy the machine is.
+    monkeypatch.setenv("LP_NUM_THREADS", "1")
+    monkeypatch.setenv("POCL_CPU_MAX_CU_COUNT", "1")
+    layout = "resident projected=0 units=20 rows=1 slices=5 lanes=1 weight_tiles=0 wavefront=3"
+    debug(recurrence=layout, tune_candidates=1000)
+    (kernel,) = in_new_process(run_one_step_as_a_wavefront, api, ragged)
+    assert "3 layers as a wavefront" in kernel
+
+
 def check_changing_inputs(api, layers):
     stack = RecurrentStack(input=16, hidden=32, layers=layers, ragged=True)
     session = recurra.InferenceSession(stack.model(), device=api)

@@ -10,6 +10,8 @@ namespace {
 // A server core of about 3 GHz.
 constexpr double kCyclesPerUs = 3000;
 constexpr double kNodeUs = 0.06;
+// For each further thread of a node, which starts with none of its operands in its cache.
+constexpr double kJoiningUs = 2.5;
 
 double as_double(std::int64_t value) { return static_cast<double>(value); }
 
@@ -158,8 +160,8 @@ double graph_us(const Graph& graph, const StepOptions& options) {
       microseconds = threads == 1 ? alone : alone / threads + handover_us(threads);
     }
     // Many threads share cores, caches and a power budget. Sixteen take about twice their share of the time.
-    total += microseconds * std::min(1 + (threads - 1) / 16.0, 2.0);
-    if (threads == 1) cached_weights += std::min(weight_bytes(graph, node, options.precision), cache);
+    total += microseconds * std::min(1 + (threads - 1) / 16.0, 2.0) + (threads - 1) * kJoiningUs;
+    cached_weights += std::min(weight_bytes(graph, node, options.precision), cache);
   }
   // Weights that fit the core's cache node by node, but not together, push each other out on every call.
   return total + (cached_weights > cache ? cached_weights * shared_cache_us() : 0);

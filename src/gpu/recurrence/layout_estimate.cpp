@@ -196,7 +196,9 @@ void estimate(Layout& layout, const CellGroup& group, const Capabilities& device
   const double slowness = UnitRates(device).slowness;
   layout.alternates = estimator.overflows_unit_cache();
   layout.step_us = estimator.step_cycles() * slowness / kCyclesPerUs;
-  layout.start_us = device.launch_us + slowness * estimator.start_us() + estimator.lag() * layout.step_us;
+  // In a single step, handing h up takes about as long as the launch that it saves.
+  const double launches = group.steps == 1 ? 1 + 0.9 * (group.layers - 1) : 1;
+  layout.start_us = launches * device.launch_us + slowness * estimator.start_us() + estimator.lag() * layout.step_us;
 }
 
 }  // namespace recurra::gpu

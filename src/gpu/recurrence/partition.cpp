@@ -74,8 +74,8 @@ std::vector<Partition> partitions_of(const Node& node, const Target& target) {
     };
     if (std::ranges::none_of(partitions, same_groups)) partitions.push_back(std::move(partition));
   };
-  // In a single step no layers can overlap.
-  const int deepest = node.inputs[Recurrence::kX].shape()[0] > 1 ? std::min(layers, kDeepestWavefront) : 1;
+  // Even in a single step a wavefront pays: upper layers load their weights while they wait.
+  const int deepest = node.inputs[Recurrence::kX].shape()[0] > 0 ? std::min(layers, kDeepestWavefront) : 1;
   for (int wavefront = 1; wavefront <= deepest; ++wavefront) add(wavefront, must_part);
   add(1, true);
   return partitions;

@@ -75,7 +75,7 @@ class SequenceRunner {
     add_states(launch, states.before(), states.after());
     launch.loaders.push_back({"only_h", group_.cells.size() == 1 ? states.before()[0].h : Value{}, {1, 1}});
     launch.buffers.push_back({"weights", weights_});
-    add_kernel(launch);
+    add_kernel(launch, static_cast<bool>(segment.lengths));
 
     std::uint32_t reversed = 0;
     for (int k = 0; k < group_.directions; ++k) reversed |= (group_.cells[k]->reverse ? 1U : 0U) << k;
@@ -133,7 +133,7 @@ class SequenceRunner {
     launch.reports_failures = true;
   }
 
-  void add_kernel(Launch& launch) const {
+  void add_kernel(Launch& launch, bool has_lengths) const {
     launch.threads = layout_.threads;
     launch.uses_shuffles = device_.subgroup_size > 0;
     launch.arguments.emplace_back("opaque_zero", 0);
@@ -174,12 +174,14 @@ class SequenceRunner {
       return;
     }
     if (layout_.kernel == SequenceKernel::Lanes) launch.files.emplace_back("gpu/recurrence/kernels/resident_lanes.h");
+    // With lengths the turn may be skipped, and PoCL miscompiles barriers that are under a condition but in no loop.
+    const bool is_one_turn = group_.steps * group_.phases() * layout_.turns == 1 && !has_lengths;
     constants.insert(constants.end(), {{"TURNS", layout_.turns},
                                        {"EXCHANGES", layout_.exchanges},
                                        {"PREFETCH_STEPS", layout_.prefetch_steps},
                                        {"LINE_SECTORS", line_sectors(layout_, group_)},
                                        {"PUBLISHES", layout_.waits},
-                                       {"IS_ONE_TURN", group_.steps * group_.phases() * layout_.turns == 1},
+                                       {"IS_ONE_TURN", is_one_turn},
                                        {"PASSED_UNITS", passed_units(layout_, group_, device_)},
                                        {"PASSED_VECTORS", passed_vectors(layout_, group_, device_)}});
     launch.shared.insert(launch.shared.end(), {layout_.kernel == SequenceKernel::Lanes

@@ -16,9 +16,10 @@ std::int64_t class_steps(const CellGroup& group) {
   if (group.steps <= 16) return group.steps <= 1 ? group.steps : 8;
   const Cell& cell = group.first();
   if (group.gates() * cell.hidden_size * (cell.input_size + cell.hidden_size) < kManyWeights)
-    return group.steps <= 1024 ? 256 : 4096;
+    return group.steps <= 1024 ? 256 : 2048;
   if (group.steps <= 64) return 32;
-  return group.steps <= 256 ? 128 : 1024;
+  if (group.steps <= 256) return 128;
+  return group.steps <= 4096 ? 1024 : 8192;
 }
 
 double projection_us(const CellGroup& group, const Target& target) {
