@@ -1,11 +1,11 @@
-"""The least time that a shape can take on an H100 through Vulkan. docs/performance.md gives the reasoning."""
+"""The least time that a shape can take on an H200 through Vulkan. docs/performance.md gives the reasoning."""
 
 from .shapes import Shape
 
-EMPTY_CALL_US = 17
-MEMORY_BYTES_PER_US = 3e6
+EMPTY_CALL_US = 13
+MEMORY_BYTES_PER_US = 4.3e6
 CACHE_BYTES_PER_US = 5.5e6
-CACHE_BYTES = 50e6
+CACHE_BYTES = 60e6
 # Matrix units at their issue peak. Fp32 takes three products.
 FLOPS_PER_US = {"fp16": 636e6, "fp32": 212e6}
 WEIGHT_BYTES = {"fp16": 2, "fp32": 4}

@@ -77,8 +77,6 @@ def run_model(model: SharedModel, feeds: Arrays, options: argparse.Namespace, re
     notes = {}
     if expected and options.converted:
         notes = time_converted(model.path, feeds, dict(zip(model.outputs, expected, strict=True)), options.threads)
-    for name in peers if options.startup else []:
-        peers[name], notes[f"{name} MiB"] = measure_startup(name, model.path, feeds, options.threads)
     for device in options.device:
         for precision in options.precision:
             result = Result(model.name, device, precision, peers=peers, notes=dict(notes))
@@ -90,8 +88,10 @@ def run_model(model: SharedModel, feeds: Arrays, options: argparse.Namespace, re
                 if expected:
                     check(result, outputs, expected)
                 if options.startup:
-                    startup = measure_startup("Recurra", model.path, feeds, options.threads, **settings)
-                    result.microseconds, result.notes["Recurra MiB"] = startup
+                    starts = measure_startup([*peers, "Recurra"], model.path, feeds, options.threads, **settings)
+                    result.microseconds = starts["Recurra"][0]
+                    result.peers = {name: starts[name][0] for name in peers}
+                    result.notes |= {f"{name} MiB": mebibytes for name, (_, mebibytes) in starts.items()}
                 else:
                     result.microseconds = median_microseconds(call, CPU_SECONDS)
             except recurra.Error as error:

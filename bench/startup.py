@@ -11,7 +11,7 @@ from typing import Any
 from .engines import PEERS, Arrays, open_recurra
 from .timing import clock
 
-PROCESSES = 7
+PROCESSES = 21
 
 
 def _start(engine: str, path: Path, feeds: Arrays, threads: int, options: dict[str, Any]) -> tuple[float, float]:
@@ -19,7 +19,7 @@ def _start(engine: str, path: Path, feeds: Arrays, threads: int, options: dict[s
     importlib.import_module(peer.module if peer else "recurra")
     start = clock()
     # The name keeps the engine alive, so that its destruction is not timed.
-    call = (peer.open if peer else open_recurra)(path, feeds, threads, **options)
+    call = peer.open(path, feeds, threads) if peer else open_recurra(path, feeds, threads, **options)
     call()
     microseconds = 1e6 * (clock() - start)
     # getrusage() would count the parent's peak too.
@@ -27,8 +27,19 @@ def _start(engine: str, path: Path, feeds: Arrays, threads: int, options: dict[s
     return microseconds, int(kibibytes) / 1024
 
 
-def measure_startup(engine: str, path: Path, feeds: Arrays, threads: int, **options: Any) -> tuple[float, float]:
-    """Median microseconds, which leave out the import, and median MiB of the whole process."""
+def measure_startup(
+    engines: list[str], path: Path, feeds: Arrays, threads: int, **options: Any
+) -> dict[str, tuple[float, float]]:
+    """Each engine's median microseconds, which leave out the import, and median MiB of the whole process.
+
+    The engines take turns, so that a change in the machine's load falls on all. `options` are Recurra's.
+    """
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        runs = [pool.submit(_start, engine, path, feeds, threads, options).result() for _ in range(PROCESSES)]
-    return statistics.median(run[0] for run in runs), statistics.median(run[1] for run in runs)
+        rounds = [
+            [pool.submit(_start, engine, path, feeds, threads, options).result() for engine in engines]
+            for _ in range(PROCESSES)
+        ]
+    return {
+        engine: (statistics.median(run[0] for run in runs), statistics.median(run[1] for run in runs))
+        for engine, runs in zip(engines, zip(*rounds, strict=True), strict=True)
+    }
