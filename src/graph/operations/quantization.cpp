@@ -1,7 +1,6 @@
 #include "graph/operations/quantization.hpp"
 
-#include <cmath>
-
+#include "graph/builder/types.hpp"
 #include "graph/operations/elementwise.hpp"
 
 namespace recurra {
@@ -13,7 +12,10 @@ Value quantize(Builder& builder, const Value& x, const Value& scale, const Value
   Value level = rounding == Rounding::ToEven ? builder.apply(ScalarOp::RoundEven, steps) : round_away(builder, steps);
   if (zero_point) level = add(builder, level, as_float(zero_point));
   if (type != DataType::Int32 && type != DataType::Int64) {
-    level = clip(builder, level, as_float(builder.scalar(type, -HUGE_VAL)), as_float(builder.scalar(type, HUGE_VAL)));
+    const auto bound = [&](std::int64_t value) {
+      return builder.scalar(DataType::Float32, static_cast<double>(value));
+    };
+    level = clip(builder, level, bound(range_of(type).lowest), bound(range_of(type).highest));
   }
   // The level is in range, so a narrow type needs none of the wrapping that a cast to it would add.
   Value result = builder.cast(level, element_of(type) == Element::I32 ? DataType::Int32 : type);
