@@ -13,6 +13,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,7 @@ def parse_options() -> argparse.Namespace:
     parser = common_parser(__doc__)
     parser.add_argument("--random", type=int, metavar="N", help="draw N shapes in place of shapes.csv")
     parser.add_argument("--seed", type=int, default=0, help="of the draw")
+    parser.add_argument("--longer", type=int, default=1, metavar="N", help="run N times each row's steps")
     parser.add_argument("--copies", action="store_true", help="time run() on NumPy arrays; a GPU's peer is PyTorch")
     parser.add_argument("--peer-times", type=Path, metavar="FILE", help="reuse the peers' times of a --json file")
     parser.add_argument(
@@ -156,7 +158,9 @@ def run_row(row: Shape, options: argparse.Namespace, peers: Peers, report: Repor
 def main() -> int:
     options = parse_options()
     shapes = draw_shapes(options.random, options.seed) if options.random else load_shapes()
-    shapes = [shape for shape in shapes if re.search(options.rows, shape.name)]
+    shapes = [
+        replace(shape, steps=options.longer * shape.steps) for shape in shapes if re.search(options.rows, shape.name)
+    ]
     if not shapes:
         sys.exit(f"no row matches {options.rows!r}")
     peers, report = Peers(options), Report(options.json)

@@ -152,9 +152,11 @@ def test_a_projection_of_packed_inputs(gpu_device, direction, precision, debug):
 def run_one_step_as_a_wavefront(api, ragged):
     stack = RecurrentStack("GRU", input=13, hidden=40, layers=3, ragged=ragged, attributes={"linear_before_reset": 1})
     session = recurra.InferenceSession(stack.model(), device=api)
-    for _ in range(3):
-        check(stack, session, "fp32", steps=1, batch=1)
-    return [launch.kernel for launch in session.launches(stack.feeds(1, 1)) if launch.primitive == "recurrence"]
+    for run, length in enumerate((1, 0, 1, 1)):
+        feeds = stack.feeds(1, 1, lengths=[length])
+        feeds["x"] += run / 4
+        assert_all_close(session.run(None, feeds), stack.expected(feeds))
+    return [launch.kernel for launch in session.launches(feeds) if launch.primitive == "recurrence"]
 
 
 @pytest.mark.parametrize("ragged", [False, True])
