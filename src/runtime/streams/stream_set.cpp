@@ -55,7 +55,7 @@ StreamSet::StreamSet(std::shared_ptr<Engine> engine, std::int64_t file_bytes, st
   make_store(likely_backend(engine_->devices, file_bytes, count), rules_.likely_layout());
 }
 
-void StreamSet::make_store(std::shared_ptr<Backend> backend, StateLayout layout) {
+void StreamSet::make_store(const std::shared_ptr<Backend>& backend, StateLayout layout) {
   if (store_ && store_->memory().backend == backend && store_->layout() == layout) return;
   const DeviceChooser& devices = engine_->devices;
   try {

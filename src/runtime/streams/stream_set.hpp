@@ -38,7 +38,7 @@ class StreamSet {
   void set_state(std::span<const Feed> state, const OptionalIntegers& ids);
 
  private:
-  void make_store(std::shared_ptr<Backend> backend, StateLayout layout);
+  void make_store(const std::shared_ptr<Backend>& backend, StateLayout layout);
   void feed_sample(std::span<const Feed> feeds);
   Trace settle(const Row& row, std::int64_t frames);
   /// For the feeds of the call. `row` is traced if they have new shapes. The device is chosen for `frames` frames.
