@@ -52,7 +52,7 @@ Partition group_cells(const Node& node, const Target& target, int wavefront, boo
             {.first_cell = number, .steps = shape[0], .batch = shape[1], .precision = target.options.precision});
       }
       groups.back().cells.push_back(&cell);
-      weights += std::ssize(cell.gates) * cell.hidden_size * (cell.input_size + cell.output_size());
+      weights += weight_count(cell);
       ++number;
     }
     below_is_single = layer.size() == 1;

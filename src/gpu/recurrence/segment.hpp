@@ -11,6 +11,11 @@
 
 namespace recurra::gpu {
 
+/// In the cell's gates, for the input and for h.
+inline std::int64_t weight_count(const Cell& cell) {
+  return std::ssize(cell.gates) * cell.hidden_size * (cell.input_size + cell.output_size());
+}
+
 /// Cells of one Recurrence node that run in the same launches: one layer's directions, or several layers as a
 /// wavefront. They have the same kind, hidden size and settings.
 struct CellGroup {

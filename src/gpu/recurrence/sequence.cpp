@@ -114,7 +114,7 @@ class SequenceRunner {
     const std::int64_t slots = group_.layers > 1 ? steps * group_.phases() + 1 : 2;
     const std::int64_t words = std::ssize(group_.cells) * slots * rows * 4 * exchange_stride();
     const std::int64_t workgroups = element_count(launch.groups);
-    bool has_halves = 4 * words <= kLargestHalfBytes;
+    const bool has_halves = 4 * words <= kLargestHalfBytes;
     const Value exchange =
         has_halves ? workspace_.schedule.kept(text("exchange {} {}", words, workgroups), 2 * words + workgroups)
                    : workspace_.scratch("exchange", DataType::Int32, {words});

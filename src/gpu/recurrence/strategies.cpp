@@ -29,9 +29,7 @@ double projection_us(const CellGroup& group, const Target& target) {
 // The time to read the group's weights from memory, as each call must where those of the node overflow the cache.
 double uncached_weights_us(const CellGroup& group, double bytes_each, const Capabilities& device) {
   constexpr double kCachedBytesPerUnit = 190e3;
-  const Cell& cell = group.first();
-  const std::int64_t weights =
-      std::ssize(group.cells) * group.gates() * cell.hidden_size * (cell.input_size + cell.output_size());
+  const std::int64_t weights = std::ssize(group.cells) * weight_count(group.first());
   const double crowding =
       bytes_each * static_cast<double>(group.stack_weights) / (kCachedBytesPerUnit * device.compute_units);
   return std::clamp(crowding - 1, 0.0, 1.0) * bytes_each * static_cast<double>(weights) /
