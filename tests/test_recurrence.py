@@ -77,12 +77,12 @@ def check(stack, session, precision, steps, batch):
         assert_close(actual / scale, expected / scale, TOLERANCES[precision], f"{name}, {steps}x{batch}, {stack}")
 
 
-def check_seed(seed, device, precision, calls):
+def check_seed(seed, device, precision, calls, most_steps=7):
     stack = draw_stack(seed, precision)
     session = recurra.InferenceSession(stack.model(), device=device, precision=precision)
     rng = np.random.default_rng([seed, 1])
     for _ in range(calls):
-        check(stack, session, precision, int(rng.integers(1, 8)), int(rng.choice(BATCHES)))
+        check(stack, session, precision, int(rng.integers(1, most_steps + 1)), int(rng.choice(BATCHES)))
 
 
 @pytest.mark.parametrize("precision", TOLERANCES)
@@ -108,14 +108,14 @@ def call_unstalled(api, kernel, function, *arguments):
 @pytest.mark.parametrize(("api", "kernel", "precision", "seed"), list(gpu_cases()))
 def test_drawn_stack_with_forced_kernel(api, kernel, precision, seed, debug):
     debug(recurrence=kernel)
-    call_unstalled(api, kernel, check_seed, seed, api, precision, 1)
+    call_unstalled(api, kernel, check_seed, seed, api, precision, 1, 1 if kernel == "single_step_matrix" else 7)
 
 
-def kernels_of_a_plain_layer(api):
+def kernels_of_a_plain_layer(api, steps):
     stack = RecurrentStack(input=16, hidden=32)
     session = recurra.InferenceSession(stack.model(), device=api)
-    launches = session.launches(stack.feeds(6, 1))
-    check(stack, session, "fp32", steps=6, batch=1)
+    launches = session.launches(stack.feeds(steps, 1))
+    check(stack, session, "fp32", steps, batch=1)
     return [launch.kernel.split()[0] for launch in launches if launch.primitive == "recurrence"]
 
 
@@ -123,7 +123,8 @@ def kernels_of_a_plain_layer(api):
 def test_forced_kernel_is_used_for_a_plain_layer(api, kernel, debug):
     """A kernel may refuse a problem. Without this test, one that refused them all would pass the others."""
     debug(recurrence=kernel)
-    (used,) = set(call_unstalled(api, kernel, kernels_of_a_plain_layer, api))
+    steps = 1 if kernel == "single_step_matrix" else 6
+    (used,) = set(call_unstalled(api, kernel, kernels_of_a_plain_layer, api, steps))
     assert (used == kernel) == (not kernel.endswith("_matrix") or best_device(api).capabilities["matrix_rows"] > 0)
 
 

@@ -8,7 +8,7 @@ import pytest
 import recurra
 
 DEVICES = ("cpu", "vulkan", "opencl")
-RECURRENCE_KERNELS = ("stepwise", "workgroup", "resident", "workgroup_matrix", "resident_matrix")
+RECURRENCE_KERNELS = ("stepwise", "workgroup", "resident", "workgroup_matrix", "resident_matrix", "single_step_matrix")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,11 @@
 #include "gpu/codegen/accessors.hpp"
 
+#include <algorithm>
+
 namespace recurra::gpu {
 namespace {
+
+std::string zero_of(int width) { return width == 4 ? "FLOAT4(0.0f)" : "0.0f"; }
 
 void write_offset(HeaderWriter& writer, const Loader& loader, int index) {
   open_accessor(writer, "uint", text("{}_offset_{}", loader.name, index), {{"uint", "index"}});
@@ -21,11 +25,29 @@ void write_moves(HeaderWriter& writer, const Loader& loader, std::string_view of
   const std::string_view type = width == 4 ? "float4" : type_of(value.element());
   const std::string_view suffix = width == 4 ? "4" : "";
   open_accessor(writer, type, text("{}_load{}", loader.name, suffix), {{"uint", "offset"}});
-  const std::string_view zero = width == 4 ? "FLOAT4(0.0f)" : "0.0f";
-  writer.line("  return {};\n}}", value ? writer.load(value, offset, width) : std::string(zero));
+  writer.line("  return {};\n}}", value ? writer.load(value, offset, width) : zero_of(width));
   if (!loader.written) return;
   open_accessor(writer, "void", text("{}_put{}", loader.name, suffix), {{"uint", "offset"}, {type, "value"}});
   writer.line("  {};\n}}", value ? writer.store(value, offset, "value", width) : "");
+}
+
+void write_picked_move(HeaderWriter& writer, const MatrixList& list, int width) {
+  std::vector<std::pair<std::string_view, std::string>> parameters = {
+      {"uint", "which"}, {"uint", "row"}, {"uint", "column"}};
+  if (list.written) parameters.emplace_back("float", "value");
+  const std::string_view suffix = width == 4 ? "4" : "";
+  open_accessor(writer, list.written ? "void" : text("float{}", suffix),
+                text("{}_{}{}", list.name, list.written ? "store" : "load", suffix), parameters);
+  for (std::size_t which = 0; which < list.values.size(); ++which) {
+    const Value& value = list.values[which];
+    if (!value) continue;
+    std::string offset = writer.origin(value);
+    offset += text(" + row * {}", writer.argument(value.view.strides[0]));
+    offset += width == 4 ? " + column" : text(" + column * {}", writer.argument(value.view.strides[1]));
+    writer.line("  if (which == {}u) {};", which,
+                list.written ? writer.store(value, offset, "value") : "return " + writer.load(value, offset, width));
+  }
+  writer.line("  return {};\n}}", list.written ? "" : zero_of(width));
 }
 
 }  // namespace
@@ -53,20 +75,13 @@ void write_accessors(HeaderWriter& writer, const Loader& loader) {
 }
 
 void write_accessors(HeaderWriter& writer, const MatrixList& list) {
-  std::vector<std::pair<std::string_view, std::string>> parameters = {
-      {"uint", "which"}, {"uint", "row"}, {"uint", "column"}};
-  if (list.written) parameters.emplace_back("float", "value");
-  open_accessor(writer, list.written ? "void" : "float", list.name + (list.written ? "_store" : "_load"), parameters);
-  for (std::size_t which = 0; which < list.values.size(); ++which) {
-    const Value& value = list.values[which];
-    if (!value) continue;
-    std::string offset = writer.origin(value);
-    offset += text(" + row * {}", writer.argument(value.view.strides[0]));
-    offset += text(" + column * {}", writer.argument(value.view.strides[1]));
-    writer.line("  if (which == {}u) {};", which,
-                list.written ? writer.store(value, offset, "value") : "return " + writer.load(value, offset));
-  }
-  writer.line("  return{};\n}}", list.written ? "" : " 0.0f");
+  write_picked_move(writer, list, 1);
+  if (list.written) return;
+  const bool in_fours = std::ranges::all_of(list.values, [](const Value& value) {
+    return !value || moves_in_fours(value, {1, 1}, 1);
+  });
+  writer.line("#define {}_VECTOR {:d}", list.name, in_fours);
+  if (in_fours) write_picked_move(writer, list, 4);
 }
 
 void write_accessors(HeaderWriter& writer, const NameList& list) {

@@ -80,6 +80,7 @@ struct NameList {
 
 /// F32 matrices of which the kernel picks one at run time. An absent one loads zeros and ignores stores.
 ///   NAME_load(which, row, column)  or  NAME_store(which, row, column, value)
+///   NAME_load4(which, row, column)  if NAME_VECTOR is 1: four columns from a multiple of 4
 struct MatrixList {
   std::string name;
   std::vector<Value> values;

@@ -36,8 +36,6 @@ constexpr std::array<KernelCosts, 3> kCosts = {{
     {280, 6.3, 0.99, 1, 15, 49, 610, 160, 0.36},
 }};
 
-double ceiling(double count, double size) { return std::ceil(count / size); }
-
 // The share of `size` that does not fit in `room`.
 double beyond(double size, double room) { return size > room ? 1 - room / size : 0; }
 
@@ -147,8 +145,7 @@ class Estimator {
     const double opening = group_.steps == 1 ? ceiling(cell.hidden_size, 4) : 0;
     const double inner = group_.layers > 1 ? passed_vectors(layout_, group_, device_) : 0;
     const double vectors = std::max(outer, inner) + opening;
-    const double ragged =
-        (cell.input_size % 4 != 0 ? outer : 0) + (cell.hidden_size % 4 != 0 || group_.cells.size() > 1 ? opening : 0);
+    const double ragged = (cell.input_size % 4 != 0 ? outer : 0) + (cell.hidden_size % 4 != 0 ? opening : 0);
     return costs_.fetch * loads(vectors) + 0.098 * vectors * rows_ * planes_ + 86 * loads(ragged) +
            1.2 * ragged * rows_ + (layout_.projected ? 2.5 * gate_items_ : 0);
   }
@@ -199,6 +196,8 @@ void estimate(Layout& layout, const CellGroup& group, const Capabilities& device
   // In a single step, handing h up takes about as long as the launch that it saves.
   const double launches = group.steps == 1 ? 1 + 0.9 * (group.layers - 1) : 1;
   layout.start_us = launches * device.launch_us + slowness * estimator.start_us() + estimator.lag() * layout.step_us;
+  // A kernel that checks its operands' range may report to the host, and the barrier for that shows in so short a call.
+  if (group.steps == 1 && layout.uses_matrices()) layout.start_us += 0.25 * device.launch_us;
 }
 
 }  // namespace recurra::gpu

@@ -15,15 +15,11 @@ constexpr std::array kLanes = {1, 2, 4, 8, 16, 32};
 constexpr std::array kLaneThreads = {128, 256, 512};
 constexpr std::array kLaneRows = {1, 2, 4, 8};
 constexpr std::array kMatrixRows = {1, 2, 4, 8, 16, 32};
+constexpr std::array kSingleStepRows = {1, 2, 4, 8, 16, 32, 64};
 constexpr std::array kSubgroups = {4, 8, 16};
 constexpr std::array kWeightTiles = {1, 2, 3, 4, 6, 8};
 
 constexpr int kMostTurns = 16;
-
-// Addresses, counters and the gates' own values.
-constexpr int kBaseRegisters = 44;
-
-int divide_up(std::int64_t value, std::int64_t divisor) { return static_cast<int>(ceil_div(value, divisor)); }
 
 class LayoutSearch {
  public:
@@ -121,7 +117,16 @@ class LayoutSearch {
           layout.rows = rows;
           add(layout);
         }
+        if (group_.steps * group_.phases() == 1) try_single_step(layout);
       }
+    }
+  }
+
+  void try_single_step(Layout layout) {
+    layout.kernel = SingleStep;
+    for (const int rows : kSingleStepRows) {
+      layout.rows = rows;
+      if (rows < 2 * group_.batch) add(layout);
     }
   }
 
@@ -138,6 +143,11 @@ class LayoutSearch {
     const std::int64_t depth = std::int64_t{layout.slices} * run_depth(layout, device_);
     layout.input_run = divide_up(input_depth(layout), depth);
     layout.hidden_run = divide_up(hidden_, depth);
+    layout.gate_rows = layout.rows;
+    if (layout.kernel == SingleStep) {
+      if (fit_single_step(layout, group_, device_, together_)) layouts_.push_back(layout);
+      return;
+    }
     if (!share_rows(layout) || !share_registers(layout)) return;
     layout.prefetch_steps = prefetch_steps(layout);
     estimate(layout, group_, device_);
@@ -195,22 +205,14 @@ class LayoutSearch {
     const int outer = layout.projected ? 0 : divide_up(divide_up(group_.first().input_size, 4), line_threads);
     const int inputs = std::max(outer, group_.layers > 1 ? passed : 0);
     const int projected = layout.projected ? 8 * divide_up(layout.rows, layout.threads / layout.units) : 0;
-    int sums = 4 * layout.rows;
-    if (layout.kernel == Matrices) {
-      sums = static_cast<int>(round_up(layout.rows, device_.matrix->columns)) * layout.planes * layout.weight_tiles *
-             device_.matrix->rows / subgroup_;
-    }
-    return kBaseRegisters + sums + 4 * inputs + (layout.exchanges ? 4 * passed : 0) + projected;
+    return kBaseRegisters + sum_registers(layout, device_) + 4 * inputs + (layout.exchanges ? 4 * passed : 0) +
+           projected;
   }
 
   // Keeps as much of the weights as fits, those for h first: the input's are read while h is in flight.
   bool share_registers(Layout& layout) const {
-    // Each of a unit's four schedulers has a quarter of the registers, and whole subgroups.
-    const auto threads = static_cast<int>(round_up(layout.threads, 4 * subgroup_));
-    const int limit = std::min(device_.max_registers_per_thread, device_.registers_per_unit / threads / 8 * 8);
-    const int each = layout.kernel == Matrices ? layout.weight_tiles * layout.planes * device_.matrix->rows *
-                                                     device_.matrix->depth / 2 / subgroup_
-                                               : 4 * group_.gates();
+    const int limit = register_limit(layout, device_);
+    const int each = weight_registers(layout, group_, device_);
     const int working = working_registers(layout) + spare_registers_;
     const int total = layout.input_run + layout.hidden_run;
     int kept = (limit - working) / each;

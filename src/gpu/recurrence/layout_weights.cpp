@@ -8,7 +8,7 @@
 namespace recurra::gpu {
 namespace {
 
-/// Writes the order that kernels/sequence.h, lane_product.h and resident_matrices.h lay down.
+/// Writes the order that kernels/sequence.h, lane_product.h and cell_matrices.h lay down.
 class WeightPacker {
  public:
   WeightPacker(const Layout& layout, const CellGroup& group, const Capabilities& device)
@@ -36,11 +36,9 @@ class WeightPacker {
   }
 
  private:
-  bool uses_matrices() const { return layout_.kernel == SequenceKernel::Matrices; }
-
   std::int64_t cell_words() const {
     const std::int64_t row = runs_ * layout_.slices * depth_;
-    if (!uses_matrices()) return padded_units_ * group_.gates() * row;
+    if (!layout_.uses_matrices()) return padded_units_ * group_.gates() * row;
     return row * layout_.groups * layout_.blocks * layout_.weight_tiles * matrix_.rows * layout_.planes / 2;
   }
 
@@ -62,7 +60,7 @@ class WeightPacker {
 
   /// Returns the scale.
   float pack_cell(std::size_t index, float* weights) const {
-    if (!uses_matrices()) {
+    if (!layout_.uses_matrices()) {
       for_each_row(index, [&](auto unit, auto gate, auto row) { place_quads(unit, gate, row, weights); });
       return 1;
     }

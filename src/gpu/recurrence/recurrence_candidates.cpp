@@ -8,8 +8,8 @@
 namespace recurra::gpu {
 namespace {
 
-constexpr std::array<std::string_view, 5> kNames = {"workgroup", "workgroup_matrix", "resident", "resident_matrix",
-                                                    "stepwise"};
+constexpr std::array<std::string_view, 6> kNames = {"workgroup",       "workgroup_matrix",   "resident",
+                                                    "resident_matrix", "single_step_matrix", "stepwise"};
 
 /// A partition with the strategies of each of its groups.
 struct Choices {
@@ -71,10 +71,12 @@ Candidate make_candidate(const Node& node, const Target& target, const Choice& c
 
 std::string why_not(std::string_view name, const Node& node, const Target& target) {
   const Cell& cell = std::get<Recurrence>(node.primitive).layers.back().front();
-  const std::string_view reason = why_only_stepwise(cell, node.inputs[Recurrence::kX].shape()[0]);
+  const std::int64_t steps = node.inputs[Recurrence::kX].shape()[0];
+  const std::string_view reason = why_only_stepwise(cell, steps);
   if (!reason.empty()) return std::string(reason);
   if (name.ends_with("matrix") && !target.device.matrix) return "the device has no matrix units";
   if (name.ends_with("matrix") && !target.may_use_matrix_units) return "an operand was beyond the range of fp16";
+  if (name == "single_step_matrix" && steps > 1) return "there is more than one step";
   return "no layout of this hidden size fits the device";
 }
 

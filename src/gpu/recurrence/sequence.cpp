@@ -73,9 +73,8 @@ class SequenceRunner {
     if (layout_.waits) add_exchange(launch, exchange_lines(segment.batch()), steps);
     add_sequences(launch, segment, first, steps);
     add_states(launch, states.before(), states.after());
-    launch.loaders.push_back({"only_h", group_.cells.size() == 1 ? states.before()[0].h : Value{}, {1, 1}});
     launch.buffers.push_back({"weights", weights_});
-    add_kernel(launch, static_cast<bool>(segment.lengths));
+    add_layout_kernel(launch, layout_, segment, device_);
 
     std::uint32_t reversed = 0;
     for (int k = 0; k < group_.directions; ++k) reversed |= (group_.cells[k]->reverse ? 1U : 0U) << k;
@@ -131,64 +130,6 @@ class SequenceRunner {
          {"poll_limit", std::max<std::int64_t>(1, workspace_.target.options.debug.integer("poll_limit", limit))}});
     launch.files.emplace_back("gpu/recurrence/kernels/exchange.h");
     launch.reports_failures = true;
-  }
-
-  void add_kernel(Launch& launch, bool has_lengths) const {
-    launch.threads = layout_.threads;
-    launch.uses_shuffles = device_.subgroup_size > 0;
-    launch.arguments.emplace_back("opaque_zero", 0);
-    auto& constants = launch.constants;
-    constants.insert(constants.end(), {{"LAYERS", group_.layers},
-                                       {"DIRECTIONS", group_.directions},
-                                       {"GROUPS", layout_.groups},
-                                       {"UNITS", layout_.units},
-                                       {"PADDED_UNITS", layout_.groups * layout_.units},
-                                       {"ROWS", layout_.rows},
-                                       {"INPUT_RUN", layout_.input_run},
-                                       {"HIDDEN_RUN", layout_.hidden_run},
-                                       {"INPUT_KEPT", layout_.input_kept},
-                                       {"HIDDEN_KEPT", layout_.hidden_kept},
-                                       {"STREAMED", layout_.streamed},
-                                       {"ALTERNATES", layout_.alternates}});
-    const SharedVectors shared = shared_vectors(layout_, group_, device_);
-    launch.shared = {{"hidden", "uint4", shared.hidden}};
-    if (shared.inputs > 0) launch.shared.push_back({"inputs", "uint4", shared.inputs});
-
-    if (layout_.kernel == SequenceKernel::Matrices) {
-      launch.uses_matrices = launch.reports_failures = true;
-      constants.insert(constants.end(), {{"PLANES", layout_.planes},
-                                         {"SPLIT", layout_.slices},
-                                         {"BLOCKS", layout_.blocks},
-                                         {"WEIGHT_TILES", layout_.weight_tiles}});
-      launch.files.insert(launch.files.end(),
-                          {"gpu/matmul/kernels/halves.h", "gpu/recurrence/kernels/resident_matrices.h"});
-    } else {
-      constants.insert(
-          constants.end(),
-          {{"SLICES", layout_.slices}, {"LANES", layout_.lanes}, {"WEIGHT_THREADS", layout_.units * layout_.slices}});
-      launch.files.emplace_back("gpu/recurrence/kernels/lane_product.h");
-    }
-    if (layout_.kernel == SequenceKernel::Workgroup) {
-      constants.emplace_back("AHEAD", layout_.ahead);
-      launch.files.emplace_back("gpu/recurrence/kernels/workgroup.kernel");
-      return;
-    }
-    if (layout_.kernel == SequenceKernel::Lanes) launch.files.emplace_back("gpu/recurrence/kernels/resident_lanes.h");
-    // With lengths the turn may be skipped, and PoCL miscompiles barriers that are under a condition but in no loop.
-    const bool is_one_turn = group_.steps * group_.phases() * layout_.turns == 1 && !has_lengths;
-    constants.insert(constants.end(), {{"TURNS", layout_.turns},
-                                       {"EXCHANGES", layout_.exchanges},
-                                       {"PREFETCH_STEPS", layout_.prefetch_steps},
-                                       {"LINE_SECTORS", line_sectors(layout_, group_)},
-                                       {"PUBLISHES", layout_.waits},
-                                       {"IS_ONE_TURN", is_one_turn},
-                                       {"PASSED_UNITS", passed_units(layout_, group_, device_)},
-                                       {"PASSED_VECTORS", passed_vectors(layout_, group_, device_)}});
-    launch.shared.insert(launch.shared.end(), {layout_.kernel == SequenceKernel::Lanes
-                                                   ? SharedArray{"partial", "float4", shared.partial}
-                                                   : SharedArray{"partial", "float", 4 * shared.partial}});
-    if (shared.states > 0) launch.shared.push_back({"states", "float2", 2 * shared.states});
-    launch.files.emplace_back("gpu/recurrence/kernels/resident.kernel");
   }
 
   const CellGroup& group_;

@@ -5,7 +5,7 @@
 // vector for each [cell][workgroup][quad][gate][thread of WEIGHT_THREADS].
 
 #define KEPT_QUADS (INPUT_KEPT + HIDDEN_KEPT)
-#define read_weights(quad, gate) \
+#define read_weights(quad, gate)                                                           \
   as_float4(read_word4(weights, own_weights + ((quad) * GATES + (gate)) * WEIGHT_THREADS))
 
 #define LOAD_LANE_WEIGHTS(thread)                                                                                \
@@ -31,9 +31,9 @@ FUNCTION float add_dot(float sum, float4 a, float4 b) {
   sums.z = add_dot(sums.z, array[(from) + 2u], values); \
   sums.w = add_dot(sums.w, array[(from) + 3u], values);
 #else
-#define ADD_QUAD(sums, array, from, values, candidate)  \
-  sums.x = add_dot(sums.x, array[from], values);        \
-  sums.y = add_dot(sums.y, array[(from) + 1u], values); \
+#define ADD_QUAD(sums, array, from, values, candidate)                  \
+  sums.x = add_dot(sums.x, array[from], values);                        \
+  sums.y = add_dot(sums.y, array[(from) + 1u], values);                 \
   sums.candidate = add_dot(sums.candidate, array[(from) + 2u], values);
 #endif
 
@@ -57,9 +57,9 @@ FUNCTION float add_dot(float sum, float4 a, float4 b) {
     }                                                                                                      \
   }
 
-#define MULTIPLY_LANE_INPUT(sums, rows, array, start, stride) \
+#define MULTIPLY_LANE_INPUT(sums, rows, array, start, stride)                      \
   MULTIPLY_RUN(sums, rows, array, start, stride, 0u, INPUT_KEPT, 0u, INPUT_RUN, w)
-#define MULTIPLY_LANE_HIDDEN(sums, rows, array, start, stride) \
+#define MULTIPLY_LANE_HIDDEN(sums, rows, array, start, stride)                                      \
   MULTIPLY_RUN(sums, rows, array, start, stride, INPUT_KEPT, HIDDEN_KEPT, INPUT_RUN, HIDDEN_RUN, z)
 
 // Adds up `sums` over LANES neighbouring threads, in all of them. A GRU's fourth sum is zero unless it `has_input`.

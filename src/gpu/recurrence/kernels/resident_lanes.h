@@ -15,8 +15,8 @@
   bool deposits = local_id % LANES == 0u && local_id < WEIGHT_THREADS;        \
   LOAD_LANE_WEIGHTS(min(local_id, WEIGHT_THREADS - 1u))
 
-#define CLEAR_SUMS() \
-  float4 sums[ROWS]; \
+#define CLEAR_SUMS()                                              \
+  float4 sums[ROWS];                                              \
   UNROLL for (uint r = 0u; r < ROWS; ++r) sums[r] = FLOAT4(0.0f);
 #define MULTIPLY_INPUT() MULTIPLY_LANE_INPUT(sums, ROWS, inputs, slice, INPUT_LINE)
 #define END_INPUT()
@@ -29,8 +29,8 @@
     if (deposits) partial[own_partial + r * UNITS] = sums[r];  \
   }
 
-#define GATHER_SUMS(total, at, known) \
-  float4 total = known;               \
+#define GATHER_SUMS(total, at, known)                                                   \
+  float4 total = known;                                                                 \
   UNROLL for (uint s = 0u; s < SPLIT; ++s) total += partial[(at) + s * (ROWS * UNITS)];
 
 #define STAGE_ITEM(array, line_start, item, coming, from) array[(line_start) + (item)] = coming[from];

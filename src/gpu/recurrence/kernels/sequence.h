@@ -1,4 +1,4 @@
-// What the kernels that run many steps share: which cell, rows and steps a workgroup has, and where they lie.
+// What the kernels that run a whole sequence share: which cell, rows and steps a workgroup has, and where they lie.
 //
 // A launch runs steps [first_step, first_step + chunk_steps) of DIRECTIONS cells side by side, or of LAYERS cells
 // as a wavefront. group_z is the cell and group_y the group of rows. A reverse cell's step s is time
@@ -47,19 +47,27 @@ FUNCTION void clear_idle_outputs(CONTEXT uint2 busy, uint row, uint unit) {
 #endif
 }
 
-FUNCTION float2 opening_state(CONTEXT uint row, uint unit) {
-  return FLOAT2(first_h_load(CELL, row, unit), first_c_load(CELL, row, unit));
+// Runs `action` with CELL as the constant `cell`. Loads that each chose their cell would wait for each other.
+#define IN_OWN_CELL(action)                                         \
+  UNROLL for (uint cell = 0u; cell < LAYERS * DIRECTIONS; ++cell) { \
+    if (cell == CELL) {                                             \
+      action;                                                       \
+    }                                                               \
+  }
+
+FUNCTION float2 opening_state(CONTEXT uint cell, uint row, uint unit) {
+  return FLOAT2(first_h_load(cell, row, unit), first_c_load(cell, row, unit));
 }
 
-FUNCTION float4 opening_quad(CONTEXT uint row, uint quad) {
+FUNCTION float4 opening_quad(CONTEXT uint cell, uint row, uint quad) {
   uint k = 4u * quad;
-#if only_h_VECTOR_1
-  return VECTOR_QUAD(only_h, 1, only_h_offset_0(row), k, HIDDEN);
+#if first_h_VECTOR
+  return k < HIDDEN ? first_h_load4(cell, row, k) : FLOAT4(0.0f);
 #else
-  return FLOAT4(k < HIDDEN ? first_h_load(CELL, row, k) : 0.0f,
-                k + 1u < HIDDEN ? first_h_load(CELL, row, k + 1u) : 0.0f,
-                k + 2u < HIDDEN ? first_h_load(CELL, row, k + 2u) : 0.0f,
-                k + 3u < HIDDEN ? first_h_load(CELL, row, k + 3u) : 0.0f);
+  return FLOAT4(k < HIDDEN ? first_h_load(cell, row, k) : 0.0f,
+                k + 1u < HIDDEN ? first_h_load(cell, row, k + 1u) : 0.0f,
+                k + 2u < HIDDEN ? first_h_load(cell, row, k + 2u) : 0.0f,
+                k + 3u < HIDDEN ? first_h_load(cell, row, k + 3u) : 0.0f);
 #endif
 }
 
@@ -109,7 +117,7 @@ FUNCTION float4 fetch_input(CONTEXT uint start, uint quad) {
 #define unit_peepholes(unit) as_float4(read_word4(weights, 2u * (CELL * PADDED_UNITS + (unit)) + 1u))
 
 // Weights that overflow the cache are read forwards and backwards in turn, so a turn starts with those still there.
-#define STREAMED_AT(position, kept_count, run) \
+#define STREAMED_AT(position, kept_count, run)                                               \
   (ALTERNATES != 0 && backwards ? (run) + (kept_count) - STREAMED - (position) : (position))
 
 // Puts the exchange's tag, 0 or 1, into bit 0.
