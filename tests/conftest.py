@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support.configurations import CONFIGURATIONS, DEVICES
+from support.configurations import CONFIGURATIONS, DEVICES, best_device
 from support.shared_models import MODELS_FOLDER
 
 
@@ -16,6 +16,13 @@ def device(request):
 @pytest.fixture(params=DEVICES[1:])
 def gpu_device(request):
     return request.param
+
+
+@pytest.fixture
+def matrix_device(gpu_device):
+    if gpu_device == "opencl" and not best_device("opencl").capabilities["matrix_rows"]:
+        pytest.skip("OpenCL has matrix units only on NVIDIA's GPUs")
+    return gpu_device
 
 
 @pytest.fixture(params=CONFIGURATIONS)

@@ -128,13 +128,6 @@ def test_forced_kernel_is_used_for_a_plain_layer(api, kernel, debug):
     assert (used == kernel) == (not kernel.endswith("_matrix") or best_device(api).capabilities["matrix_rows"] > 0)
 
 
-@pytest.mark.parametrize(("cell", "projected"), [("LSTM", 0), ("GRU", 1)])
-def test_steps_on_matrix_units_with_ragged_tiles(cell, projected, debug):
-    debug(recurrence=f"stepwise projected={projected} matrix_units=1", tune_candidates=1000)
-    stack = RecurrentStack(cell, input=13, hidden=21, ragged=True, peepholes=cell == "LSTM")
-    check(stack, recurra.InferenceSession(stack.model(), device="vulkan"), "fp32", steps=3, batch=37)
-
-
 @pytest.mark.parametrize(("direction", "precision"), [("bidirectional", "fp32"), ("reverse", "fp16")])
 def test_a_projection_of_packed_inputs(gpu_device, direction, precision, debug):
     debug(recurrence="workgroup projected=1", pack_values=1)

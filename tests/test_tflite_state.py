@@ -1,5 +1,6 @@
 """TFLite's recurrent operators, variables, loops and branches, against LiteRT over several calls."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -125,25 +126,47 @@ def assert_both_layouts_match_litert(make_graph):
         assert_all_close(session.run(None, batch_major.feeds), expected, 1e-5)
 
 
+def bidirectional_lstm(features, merged, second, time_major):
+    graph, rng = Graph(), np.random.default_rng(0)
+    operands = [sequence(graph, rng, time_major), *lstm_weights(rng, features), *lstm_weights(rng, features)]
+    operands += [*lstm_states(graph, features), *lstm_states(graph, features)]
+    operands.append(None if second == "none" else sequence(graph, rng, time_major))
+    for _ in range(2):
+        operands += lstm_weights(rng, features)[:4] if second == "with_weights" else [None] * 4
+    settings = options(
+        "BidirectionalSequenceLSTM", timeMajor=time_major, mergeOutputs=merged, **lstm_settings(features)
+    )
+    outputs = [graph.tensor() for _ in range(1 if merged else 2)]
+    graph.add("BIDIRECTIONAL_SEQUENCE_LSTM", operands, settings, outputs)
+    return graph.returning(*outputs)
+
+
 @pytest.mark.parametrize("second", SECOND_INPUTS)
 @pytest.mark.parametrize("merged", [True, False])
 @pytest.mark.parametrize("features", ["plain", "coupled+peepholes+projection+clips"])
 def test_bidirectional_lstm(features, merged, second):
-    def make_graph(time_major):
-        graph, rng = Graph(), np.random.default_rng(0)
-        operands = [sequence(graph, rng, time_major), *lstm_weights(rng, features), *lstm_weights(rng, features)]
-        operands += [*lstm_states(graph, features), *lstm_states(graph, features)]
-        operands.append(None if second == "none" else sequence(graph, rng, time_major))
-        for _ in range(2):
-            operands += lstm_weights(rng, features)[:4] if second == "with_weights" else [None] * 4
-        settings = options(
-            "BidirectionalSequenceLSTM", timeMajor=time_major, mergeOutputs=merged, **lstm_settings(features)
-        )
-        outputs = [graph.tensor() for _ in range(1 if merged else 2)]
-        graph.add("BIDIRECTIONAL_SEQUENCE_LSTM", operands, settings, outputs)
-        return graph.returning(*outputs)
+    assert_both_layouts_match_litert(functools.partial(bidirectional_lstm, features, merged, second))
 
-    assert_both_layouts_match_litert(make_graph)
+
+def test_both_directions_project_their_outputs_on_a_gpu(gpu_device):
+    graph = bidirectional_lstm("peepholes+projection+clips", merged=True, second="none", time_major=True)
+    assert "lstm 1x2" in assert_calls_match_litert(graph, gpu_device).explain(graph.feeds)
+
+
+def test_both_directions_normalise_their_gates_on_a_gpu(gpu_device):
+    graph, rng = Graph(), np.random.default_rng(0)
+
+    def layer(x):
+        operands = [x, *lstm_weights(rng, ""), *lstm_states(graph, ""), *lstm_weights(rng, "")[11:15]]
+        settings = options("UnidirectionalSequenceLSTM", timeMajor=True, **lstm_settings(""))
+        return graph.add("UNIDIRECTIONAL_SEQUENCE_LSTM", operands, settings)
+
+    def reverse(x):
+        return graph.add("REVERSE_V2", [x, np.int32([0])])
+
+    x = sequence(graph, rng, time_major=True)
+    graph.returning(layer(x), reverse(layer(reverse(x))))
+    assert "lstm 1x2" in assert_calls_match_litert(graph, gpu_device).explain(graph.feeds)
 
 
 def rnn_operands(graph, rng):

@@ -31,6 +31,19 @@ void write_moves(HeaderWriter& writer, const Loader& loader, std::string_view of
   writer.line("  {};\n}}", value ? writer.store(value, offset, "value", width) : "");
 }
 
+std::string picked_offset(HeaderWriter& writer, const Value& value, int width) {
+  std::string offset = writer.origin(value);
+  offset += text(" + row * {}", writer.argument(value.view.strides[0]));
+  return offset + (width == 4 ? " + column" : text(" + column * {}", writer.argument(value.view.strides[1])));
+}
+
+// Loads under conditions wait for each other, so matrices of one binding share a load.
+bool share_a_load(const HeaderWriter& writer, const MatrixList& list) {
+  return !list.written && !list.values.empty() && std::ranges::all_of(list.values, [&](const Value& value) {
+    return value && &writer.binding(value) == &writer.binding(list.values[0]);
+  });
+}
+
 void write_picked_move(HeaderWriter& writer, const MatrixList& list, int width) {
   std::vector<std::pair<std::string_view, std::string>> parameters = {
       {"uint", "which"}, {"uint", "row"}, {"uint", "column"}};
@@ -38,12 +51,17 @@ void write_picked_move(HeaderWriter& writer, const MatrixList& list, int width) 
   const std::string_view suffix = width == 4 ? "4" : "";
   open_accessor(writer, list.written ? "void" : text("float{}", suffix),
                 text("{}_{}{}", list.name, list.written ? "store" : "load", suffix), parameters);
+  if (share_a_load(writer, list)) {
+    writer.line("  uint offset = {};", picked_offset(writer, list.values[0], width));
+    for (std::size_t which = 1; which < list.values.size(); ++which) {
+      writer.line("  offset = which == {}u ? {} : offset;", which, picked_offset(writer, list.values[which], width));
+    }
+    return writer.line("  return {};\n}}", writer.load(list.values[0], "offset", width));
+  }
   for (std::size_t which = 0; which < list.values.size(); ++which) {
     const Value& value = list.values[which];
     if (!value) continue;
-    std::string offset = writer.origin(value);
-    offset += text(" + row * {}", writer.argument(value.view.strides[0]));
-    offset += width == 4 ? " + column" : text(" + column * {}", writer.argument(value.view.strides[1]));
+    const std::string offset = picked_offset(writer, value, width);
     writer.line("  if (which == {}u) {};", which,
                 list.written ? writer.store(value, offset, "value") : "return " + writer.load(value, offset, width));
   }

@@ -55,6 +55,7 @@ class HeaderWriter {
   std::string load(const Value& value, std::string_view offset, int width = 1) const;
   std::string store(const Value& value, std::string_view offset, std::string_view element, int width = 1) const;
 
+  const Binding& binding(const Value& value) const;
   bool is_image(const Value& value) const { return binding(value).is_image; }
   const Tensor& tensor(const Value& value) const { return tensors_[value.tensor]; }
 
@@ -63,8 +64,6 @@ class HeaderWriter {
   std::vector<Origin> origins;
 
  private:
-  const Binding& binding(const Value& value) const;
-
   const std::vector<Binding>& bindings_;
   const std::vector<Tensor>& tensors_;
   const Capabilities& device_;

@@ -89,7 +89,9 @@ WeightColumns columns_of(const Loader& b, const Graph& graph) {
 
 void emit(const OrientedProduct& oriented, const Tiling& tiling, const Target& target, Schedule& schedule) {
   const auto& [a, b, c, product] = oriented;
-  Launch launch = plain_product_ends(product, a, c);
+  Launch launch;
+  add_plain_values(launch, a);
+  add_plain_sums(launch, product, c);
   if (product.has_weights) {
     add_weights(launch, product, tiling, columns_of(b, target.graph), schedule);
   } else {

@@ -98,16 +98,18 @@ void add_product_kernel(Launch& launch, const Product& product, const Tiling& ti
   launch.files.emplace_back("gpu/matmul/kernels/tiled.kernel");
 }
 
-Launch plain_product_ends(const Product& product, Loader a, Storer c) {
-  Launch launch;
+void add_plain_values(Launch& launch, Loader a) {
   a.name = std::string("a");
+  launch.loaders.push_back(std::move(a));
+  launch.files.emplace_back("gpu/matmul/kernels/plain_values.h");
+}
+
+void add_plain_sums(Launch& launch, const Product& product, Storer c) {
   c.name = std::string("c");
   c.in_fours = true;
-  launch.loaders.push_back(std::move(a));
   launch.storers.push_back(std::move(c));
   launch.constants.emplace_back("WHOLE_QUADS", product.columns % 4 == 0);
-  launch.files = {"gpu/matmul/kernels/plain_values.h", "gpu/matmul/kernels/plain_sums.h"};
-  return launch;
+  launch.files.emplace_back("gpu/matmul/kernels/plain_sums.h");
 }
 
 }  // namespace recurra::gpu

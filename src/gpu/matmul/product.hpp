@@ -65,7 +65,7 @@ double estimate_us(const Product& product, const Tiling& tiling, const Capabilit
 /// The shared memory that a tiling needs.
 std::vector<SharedArray> shared_arrays(const Product& product, const Tiling& tiling, const Capabilities& device);
 
-/// Operands in the blocks of kernels/blocks.h have whole tiles of lines, whatever the tiling.
+/// Operands in the blocks of kernels/blocks.h have whole tiles of lines: weights, of any tiling's.
 constexpr std::int64_t kBlockDepth = 32;
 constexpr std::int64_t kWidestTile = 256;
 inline std::int64_t padded_columns(const Product& product) { return round_up(product.columns, kWidestTile); }
@@ -85,13 +85,18 @@ void add_weights(Launch& launch, const Product& product, const Tiling& tiling, c
 void add_product_kernel(Launch& launch, const Product& product, const Tiling& tiling, const Capabilities& device);
 
 /// The ends of kernels/plain_values.h and plain_sums.h. Indices are [batch, row, depth] and [batch, row, column].
-Launch plain_product_ends(const Product& product, Loader a, Storer c);
+void add_plain_values(Launch& launch, Loader a);
+void add_plain_sums(Launch& launch, const Product& product, Storer c);
 
 /// The words of scratch that pack_values() needs.
-std::int64_t packed_words(const Product& product);
-/// For a tiling that packs_values: schedules the packing of the left operand of plain ends, which then read `scratch`.
-void pack_values(Launch& ends, const Product& product, const Value& scratch, Schedule& schedule,
+std::int64_t packed_words(const Product& product, const Tiling& tiling);
+/// For a tiling that packs_values. `launch` has the files and operands for fetch_values.
+void pack_values(Launch launch, const Product& product, const Tiling& tiling, const Value& scratch, Schedule& schedule,
                  const Capabilities& device);
+/// In place of fetch_values, the product's batches are those in `scratch` from `first_batch` on. One serves any number.
+void add_packed_values(Launch& launch, const Product& product, const Tiling& tiling, const Value& scratch,
+                       std::int64_t first_batch = 0, Access access = Access::Read);
+/// Without the launch.
 double packing_us(const Product& product, const Capabilities& device);
 
 }  // namespace recurra::gpu

@@ -95,7 +95,9 @@ double estimate_us(const Product& product, const Tiling& tiling, const Capabilit
   const std::int64_t tiles =
       product.batch * ceil_div(product.rows, tiling.tile_rows) * ceil_div(product.columns, tiling.tile_columns);
   const auto in_turn = static_cast<double>(ceil_div(tiles, device.compute_units));
-  return device.launch_us + (tiling.packs_values ? packing_us(product, device) : 0) +
+  // The steps of a recurrence share the launch that packs.
+  const double packing = packing_us(product, device) + (product.ends_in_gates ? 0 : device.launch_us);
+  return device.launch_us + (tiling.packs_values ? packing : 0) +
          std::hypot(in_turn * busy, std::ceil(in_turn / together) * alone);
 }
 

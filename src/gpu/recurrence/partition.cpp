@@ -16,7 +16,7 @@ bool are_alike(const Cell& a, const Cell& b) {
   const auto settings = [](const Cell& cell) {
     return std::tuple(cell.kind, cell.hidden_size, cell.output_size(), cell.gate_activation, cell.candidate_activation,
                       cell.state_activation, cell.coupling, cell.gate_clip, cell.cell_clip, cell.has_peepholes(),
-                      cell.has_norm(), static_cast<bool>(cell.projection));
+                      cell.has_norm(), static_cast<bool>(cell.projection), cell.projection_clip);
   };
   return settings(a) == settings(b);
 }

@@ -2,7 +2,6 @@
 
 #include "gpu/recurrence/cell_weights.hpp"
 #include "graph/text.hpp"
-#include "graph/views.hpp"
 
 namespace recurra::gpu {
 namespace {
@@ -30,26 +29,29 @@ Product projection_product(const CellGroup& group, std::int64_t rows) {
 
 Value project_inputs(const Segment& segment, std::int64_t first_step, std::int64_t steps, Workspace& workspace) {
   const CellGroup& group = *segment.group;
-  const auto first_time = [&](int direction) {
-    return group.cells[direction]->reverse ? group.steps - first_step - steps : first_step;
-  };
-  // The directions are the product's batch, each starting at its own time.
-  Value x = unsqueeze(slice(segment.x, 0, first_time(0), steps), 0);
-  x.view.shape[0] = group.directions;
-  x.view.strides[0] = (first_time(group.directions - 1) - first_time(0)) * segment.x.view.strides[0];
-
+  const Capabilities& device = workspace.target.device;
+  // The directions are the product's batch.
+  const Loader x = {"", segment.inputs(first_step, steps), {1, 2, 1}};
   const Product product = projection_product(group, steps * segment.batch());
   Value projected =
       workspace.scratch("projected", DataType::Float32, {group.directions, steps, segment.batch(), product.columns});
   const Tiling tiling = product_tilings(product, workspace.target).front();
-  Launch launch = plain_product_ends(product, {"", x, {1, 2, 1}}, {"", projected, {1, 2, 1}});
+  Launch launch;
   launch.detail = "input projection, ";
   if (tiling.packs_values) {
-    const Value halves = workspace.scratch("packed input", DataType::Int32, {packed_words(product)});
-    pack_values(launch, product, halves, workspace.schedule, workspace.target.device);
+    Product packed = product;
+    if (x.value.view.strides[0] == 0) packed.batch = 1;
+    const Value halves = workspace.scratch("packed input", DataType::Int32, {packed_words(packed, tiling)});
+    Launch packing = launch;
+    add_plain_values(packing, x);
+    pack_values(std::move(packing), packed, tiling, halves, workspace.schedule, device);
+    add_packed_values(launch, packed, tiling, halves);
+  } else {
+    add_plain_values(launch, x);
   }
+  add_plain_sums(launch, product, {"", projected, {1, 2, 1}});
   add_weights(launch, product, tiling, input_weights(group), workspace.schedule);
-  add_product_kernel(launch, product, tiling, workspace.target.device);
+  add_product_kernel(launch, product, tiling, device);
   workspace.schedule.launch(std::move(launch));
   return projected;
 }

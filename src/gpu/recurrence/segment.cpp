@@ -35,6 +35,12 @@ void add_activation(Launch& launch, std::string_view role, const Activation& act
 
 }  // namespace
 
+std::uint32_t CellGroup::reversed_directions() const {
+  std::uint32_t reversed = 0;
+  for (int k = 0; k < directions; ++k) reversed |= (cells[k]->reverse ? 1U : 0U) << k;
+  return reversed;
+}
+
 Digest CellGroup::digest() const {
   std::vector<Digest> digests(cells.size());
   std::ranges::transform(cells, digests.begin(), &Cell::digest);
@@ -53,6 +59,14 @@ Segment Segment::rows(std::int64_t first, std::int64_t count) const {
   }
   part.row_origin += first;
   return part;
+}
+
+Value Segment::inputs(std::int64_t step, std::int64_t count) const {
+  const std::int64_t time = group->first_time(0, step, count);
+  Value all = unsqueeze(slice(x, 0, time, count), 0);
+  all.view.shape[0] = group->directions;
+  all.view.strides[0] = (group->first_time(group->directions - 1, step, count) - time) * x.view.strides[0];
+  return all;
 }
 
 Value Workspace::scratch(std::string_view purpose, DataType type, const Dims& shape) {

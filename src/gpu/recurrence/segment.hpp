@@ -32,6 +32,12 @@ struct CellGroup {
   int gates() const { return static_cast<int>(first().gates.size()); }
   int phases() const { return first().kind == CellKind::GruResetFirst ? 2 : 1; }
   Operands operands() const { return precision == Precision::Fp16 ? Operands::Half : Operands::TwoHalves; }
+  /// A bit for each direction that runs backwards.
+  std::uint32_t reversed_directions() const;
+  /// The earliest time that a direction meets in `count` steps from `step`.
+  std::int64_t first_time(int direction, std::int64_t step, std::int64_t count) const {
+    return cells[direction]->reverse ? steps - step - count : step;
+  }
   /// Covers the cells' weights.
   Digest digest() const;
 };
@@ -50,6 +56,8 @@ struct Segment {
   std::int64_t batch() const { return x.shape()[1]; }
   /// The same segment for `count` rows from `first`.
   Segment rows(std::int64_t first, std::int64_t count) const;
+  /// What x has for `count` steps from `step`: [direction, time, row, input], times rising.
+  Value inputs(std::int64_t step, std::int64_t count) const;
 };
 
 /// Hands out a node's scratch memory by purpose, so that each layer reuses what the one before has finished with.

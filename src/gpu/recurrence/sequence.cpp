@@ -76,13 +76,11 @@ class SequenceRunner {
     launch.buffers.push_back({"weights", weights_});
     add_layout_kernel(launch, layout_, segment, device_);
 
-    std::uint32_t reversed = 0;
-    for (int k = 0; k < group_.directions; ++k) reversed |= (group_.cells[k]->reverse ? 1U : 0U) << k;
     launch.arguments.insert(launch.arguments.end(), {{"first_step", first},
                                                      {"chunk_steps", steps},
                                                      {"batch_rows", segment.batch()},
                                                      {"group_rows", layout_.group_rows}});
-    launch.constants.emplace_back("REVERSED_CELLS", reversed);
+    launch.constants.emplace_back("REVERSED_CELLS", group_.reversed_directions());
     launch.estimate_us = layout_.start_us + layout_.step_us * static_cast<double>(steps);
     launch.detail =
         text("{} workgroups of {} units and {} rows{}", element_count(launch.groups), layout_.units, layout_.group_rows,
@@ -95,7 +93,7 @@ class SequenceRunner {
     std::int64_t origin = 0;
     std::int64_t times = group_.steps;
     if (group_.directions == 1) {
-      origin = group_.first().reverse ? group_.steps - first - steps : first;
+      origin = group_.first_time(0, first, steps);
       times = steps;
     }
     launch.arguments.emplace_back("time_origin", origin);

@@ -48,10 +48,11 @@ double sequence_us(const Layout& layout, const CellGroup& group, double projecti
 }
 
 double stepwise_us(const StepwisePlan& plan, const CellGroup& group, double projecting_us, const Capabilities& device) {
-  const double state_copies_us = group.steps > 1 ? 3 * device.launch_us : 0;
+  // Copies of the state, and packing.
+  const double start_us = ((group.steps > 1 ? 3 : 0) + (plan.tiling.packs_values ? 1 : 0)) * device.launch_us;
   const double uncached_us = (plan.tiling.kernel == ProductKernel::Skinny ? kSkinnyUncachedShare : kUncachedShare) *
                              uncached_weights_us(group, group.precision == Precision::Fp16 ? 2 : 4, device);
-  return state_copies_us + plan.step_us * static_cast<double>(group.steps) + (plan.projected ? projecting_us : 0) +
+  return start_us + plan.step_us * static_cast<double>(group.steps) + (plan.projected ? projecting_us : 0) +
          uncached_us;
 }
 
@@ -110,6 +111,7 @@ std::vector<std::pair<std::string, int>> Strategy::parameters() const {
   auto parameters = stepwise.tiling.parameters();
   parameters.insert(parameters.begin(), {{"projected", stepwise.projected},
                                          {"matrix_units", stepwise.tiling.kernel == ProductKernel::Matrix}});
+  if (stepwise.tiling.packs_values) parameters.emplace_back("packed", 1);
   return parameters;
 }
 

@@ -6,6 +6,8 @@
 #define LOW_SCALE 2048.0f
 // A kernel that meets a larger value reports it, and the call runs again without matrix units.
 #define LARGEST_HALF_OPERAND 32000.0f
+#define CHECK_RANGE()                                                              \
+  if (largest > LARGEST_HALF_OPERAND) report_failure(FAILURE_OUT_OF_RANGE, 0, 0u);
 
 // A compiler that sees a pair unpacked from its own packing takes the rounding to be exact, and the rest to be zero.
 #define low_halves(pair, high) pack_half2(((pair) - unpack_half2((high) ^ opaque_zero)) * LOW_SCALE)

@@ -24,22 +24,23 @@
 #define PREPARES_EARLY (VALUE_TILES * WEIGHT_TILES * PLANES <= 16)
 #define NEAREST_ROW min(row, row_count - 1u)
 #define NEAREST_UNIT (min(column, COLUMNS - 1u) / 4u)
-#define REQUEST_KNOWN(v)                                                         \
-  FOR_PIECES(v, 4, coming_sums[n] = known_input(PASS NEAREST_ROW, NEAREST_UNIT); \
-             coming_states[n] = known_state(PASS NEAREST_ROW, NEAREST_UNIT))
-#define PREPARE_ENDS()                                           \
-  float4 biases[PIECES(4)];                                      \
-  float4 coming_sums[PIECES(4)];                                 \
-  float2 coming_states[PIECES(4)];                               \
-  FOR_PIECES(0u, 4, biases[n] = known_biases(PASS NEAREST_UNIT)) \
+#define REQUEST_KNOWN(v)                                                                \
+  FOR_PIECES(v, 4, coming_sums[n] = known_input(PASS batch, NEAREST_ROW, NEAREST_UNIT); \
+             coming_states[n] = known_state(PASS batch, NEAREST_ROW, NEAREST_UNIT))
+#define PREPARE_ENDS()                                                  \
+  float4 biases[PIECES(4)];                                             \
+  float4 coming_sums[PIECES(4)];                                        \
+  float2 coming_states[PIECES(4)];                                      \
+  FOR_PIECES(0u, 4, biases[n] = known_biases(PASS batch, NEAREST_UNIT)) \
   REQUEST_KNOWN(0u)
 #define EMIT_TILE(v)                                                                                    \
   float4 units[PIECES(4)];                                                                              \
   float2 states[PIECES(4)];                                                                             \
   FOR_PIECES(v, 4, units[n] = STAGED_QUAD + (biases[n] + coming_sums[n]); states[n] = coming_states[n]) \
   if (v + 1u < VALUE_TILES) REQUEST_KNOWN(v + 1u)                                                       \
-  FOR_PIECES(v, 4, units[n] = step_unit(PASS NEAREST_ROW, NEAREST_UNIT, units[n], states[n]))           \
-  FOR_PIECES(v, 4, if (is_real) store_unit(PASS row, column / 4u, units[n]))
+  FOR_PIECES(v, 4, units[n] = step_unit(PASS batch, NEAREST_ROW, NEAREST_UNIT, units[n], states[n]))    \
+  FOR_PIECES(v, 4, if (is_real) store_unit(PASS batch, row, column / 4u, units[n]))                     \
+  FOR_PIECES(v, 4, PASS_UNIT(batch, row, column / 4u, units[n].z, is_real))
 
 #else
 #define PREPARES_EARLY 0

@@ -38,12 +38,12 @@
 // VALUE_UNIT is how many elements of `staged_values` make a vector.
 #if PACKED_VALUES
 #define VALUE_UNIT 1u
-#define OPEN_VALUES()                                                                                   \
-  uint own_values = held(FIRST_ITEM(TILE_ROWS, min(batch, last_packed_batch), padded_rows, first_row)); \
+#define OPEN_VALUES()                                                                  \
+  uint packed_batch = first_packed_batch + min(batch, packed_batches - 1u);            \
+  uint own_values = held(FIRST_ITEM(TILE_ROWS, packed_batch, padded_rows, first_row)); \
   uint values_at = held(FIRST_PLACE(TILE_ROWS));
 #define REQUEST_VALUES() REQUEST_BLOCKS(next_values, TILE_ROWS, packed, own_values, padded_rows)
 #define STAGE_VALUES() STAGE_BLOCKS(next_values, TILE_ROWS, staged_values, values_at)
-#define CHECK_VALUES()
 
 #else
 #define VALUE_UNIT 2u
@@ -52,8 +52,7 @@
 #define OPEN_VALUES()                                                                                   \
   uint value_line = STAGE_QUADS == 8 && THREADS >= 64 ? SPREAD(local_id / 8u) : local_id / STAGE_QUADS; \
   uint value_quad = local_id % STAGE_QUADS;                                                             \
-  uint values_at = held(2u * value_line * LINE + value_quad);                                           \
-  float largest = 0.0f;
+  uint values_at = held(2u * value_line * LINE + value_quad);
 #define REQUEST_VALUES()                                                                  \
   float4 next_values[LOADS(VALUE_ITEMS)];                                                 \
   UNROLL for (uint n = 0u; n < LOADS(VALUE_ITEMS); ++n) {                                 \
@@ -71,6 +70,4 @@
       if (PLANES == 2) staged_values[at + STAGE_QUADS] = low_quad(quad, high); \
     }                                                                          \
   }
-#define CHECK_VALUES()                                                             \
-  if (largest > LARGEST_HALF_OPERAND) report_failure(FAILURE_OUT_OF_RANGE, 0, 0u);
 #endif

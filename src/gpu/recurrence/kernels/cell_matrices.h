@@ -103,6 +103,3 @@ FUNCTION uint pair_word(CONTEXT float own, float other, uint tag) {
 }
 #define PASSED_WORD(value, tag)                                                             \
   (largest = max(largest, fabs(value)), pair_word(PASS value, shuffle_xor(value, 1u), tag))
-
-#define CHECK_RANGE()                                                              \
-  if (largest > LARGEST_HALF_OPERAND) report_failure(FAILURE_OUT_OF_RANGE, 0, 0u);

@@ -60,14 +60,10 @@ FUNCTION float2 opening_state(CONTEXT uint cell, uint row, uint unit) {
 }
 
 FUNCTION float4 opening_quad(CONTEXT uint cell, uint row, uint quad) {
-  uint k = 4u * quad;
 #if first_h_VECTOR
-  return k < HIDDEN ? first_h_load4(cell, row, k) : FLOAT4(0.0f);
+  return PICKED_VECTOR_QUAD(first_h, cell, row, 4u * quad, HIDDEN);
 #else
-  return FLOAT4(k < HIDDEN ? first_h_load(cell, row, k) : 0.0f,
-                k + 1u < HIDDEN ? first_h_load(cell, row, k + 1u) : 0.0f,
-                k + 2u < HIDDEN ? first_h_load(cell, row, k + 2u) : 0.0f,
-                k + 3u < HIDDEN ? first_h_load(cell, row, k + 3u) : 0.0f);
+  return PICKED_SCALAR_QUAD(first_h, cell, row, 4u * quad, HIDDEN);
 #endif
 }
 
