@@ -15,6 +15,8 @@ namespace {
 constexpr double kLayerSurchargeUs = 3;
 // A launch in a whole call, against the device's stated cost.
 constexpr double kLaunchShare = 0.73;
+// In the layouts fitted. Each further one takes time to start, and holds up every barrier.
+constexpr double kUsualWarps = 10;
 
 class Estimator {
  public:
@@ -34,8 +36,8 @@ class Estimator {
         ceiling(layout_.hidden_run, layout_.hidden_stage) + ceiling(layout_.input_run, layout_.input_stage);
     const double waves =
         ceiling(in_turn_, 2 * layout_.threads * layout_.registers <= device_.registers_per_unit ? 2 : 1);
-    return waves * (0.37 * stages + work) + (in_turn_ - waves) * 0.78 * work + (group_.layers - 1) * upper_layer_us() +
-           rereading_us();
+    return waves * (0.37 * stages + 0.06 * (warps_ - kUsualWarps) + work) + (in_turn_ - waves) * 0.78 * work +
+           (group_.layers - 1) * upper_layer_us() + rereading_us();
   }
 
  private:
