@@ -65,7 +65,7 @@ double estimate_us(const Product& product, const Tiling& tiling, const Capabilit
 /// The shared memory that a tiling needs.
 std::vector<SharedArray> shared_arrays(const Product& product, const Tiling& tiling, const Capabilities& device);
 
-/// Operands in the blocks of kernels/blocks.h have whole tiles of lines: weights, of any tiling's.
+/// Operands in the blocks of kernels/blocks.h have whole tiles of lines. Weights are padded to suit every tiling.
 constexpr std::int64_t kBlockDepth = 32;
 constexpr std::int64_t kWidestTile = 256;
 inline std::int64_t padded_columns(const Product& product) { return round_up(product.columns, kWidestTile); }

@@ -46,6 +46,7 @@ Value pack_parameters(const CellGroup& group, Schedule& schedule) {
                           {group.directions, group.first().hidden_size, width}, pack);
 }
 
+// The states with the h or c of `from` in place of their own, or with none.
 std::vector<CellState> with_part(std::vector<CellState> states, Value CellState::*part,
                                  const std::vector<CellState>& from = {}) {
   for (std::size_t k = 0; k < states.size(); ++k) states[k].*part = from.empty() ? Value() : from[k].*part;
