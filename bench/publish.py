@@ -20,12 +20,15 @@ def ratio(result: Result) -> float:
     return result.ratio
 
 
-def table(results: Results, precision: str) -> str:
-    lines = ["| Row | Floor | Vulkan | OpenCL | Best cuDNN | Vulkan's ratio |", "|---|--:|--:|--:|--:|--:|"]
+def table(results: Results) -> str:
+    heads = "".join(f" {precision} floor | {precision} time | {precision} ratio |" for precision in PRECISIONS)
+    lines = [f"| Row |{heads}", "|---|" + "--:|" * 3 * len(PRECISIONS)]
     for shape in load_shapes():
-        vulkan, opencl = (results[shape.name, device, precision] for device in ("vulkan", "opencl"))
-        times = floor_microseconds(shape, precision), vulkan.microseconds, opencl.microseconds, *vulkan.peers.values()
-        lines.append(f"| {shape.name} | {' | '.join(f'{time:,.0f}' for time in times)} | {ratio(vulkan):.2f} |")
+        line = f"| {shape.name} |"
+        for precision in PRECISIONS:
+            result = results[shape.name, "vulkan", precision]
+            line += f" {floor_microseconds(shape, precision):,.0f} | {result.microseconds:,.0f} | {ratio(result):.2f} |"
+        lines.append(line)
     return "\n".join(lines)
 
 
@@ -60,12 +63,11 @@ def chart(results: Results) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, help="of both APIs and both precisions")
+    parser.add_argument("results", type=Path, help="of Vulkan, in both precisions")
     parser.add_argument("chart", type=Path, help="the SVG file to write")
     options = parser.parse_args()
     results = {(each.name, each.device, each.precision): each for each in load_results(options.results)}
-    for precision in PRECISIONS:
-        print(f"### {precision}\n\n{table(results, precision)}\n")
+    print(table(results))
     options.chart.write_text(chart(results))
 
 
